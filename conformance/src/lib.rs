@@ -1,0 +1,1 @@
+//! The suite that every twinpath backend must pass.

@@ -1,0 +1,48 @@
+//! A backend's memory, as the rest of the library holds it.
+
+use std::any::Any;
+
+/// One allocation. Dropping it drops its owner, which frees the memory.
+pub struct Buffer {
+    address: usize,
+    owner: Box<dyn Any + Send + Sync>,
+}
+
+impl Buffer {
+    /// Wraps an allocation. A backend whose memory has no addresses passes 0, and finds its handle by
+    /// [`owner`](Self::owner).
+    pub fn new(address: usize, owner: impl Any + Send + Sync) -> Self {
+        Self { address, owner: Box::new(owner) }
+    }
+
+    /// Where the memory starts, in the backend's own address space.
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The owner, if it is a `T`.
+    pub fn owner<T: Any>(&self) -> Option<&T> {
+        self.owner.downcast_ref()
+    }
+
+    pub(crate) fn owner_mut<T: Any>(&mut self) -> Option<&mut T> {
+        self.owner.downcast_mut()
+    }
+}
+
+/// The position of one element in a buffer: the first of a view.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Place<'a> {
+    /// The allocation.
+    pub buffer: &'a Buffer,
+    /// Bytes from the buffer's address. Negative only in borrowed host memory.
+    pub byte_offset: isize,
+}
+
+impl Place<'_> {
+    /// The element's address.
+    pub fn address(&self) -> usize {
+        self.buffer.address.wrapping_add_signed(self.byte_offset)
+    }
+}

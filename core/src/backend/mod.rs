@@ -1,0 +1,104 @@
+//! What a backend implements, and the pieces that help with it. Programs that only compute need none of this.
+
+mod buffer;
+mod host;
+mod info;
+mod memory;
+pub mod order;
+mod program;
+mod stopwatch;
+mod transfer;
+
+use std::any::Any;
+
+pub use buffer::{Buffer, Place};
+pub use host::HostBuffer;
+pub use info::{DeviceInfo, GpuInfo};
+pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
+pub use program::{BinaryOp, CompareOp, Evaluation, Input, Op, Source, Step, UnaryOp};
+pub use stopwatch::Stopwatch;
+pub use transfer::{Download, Upload};
+
+pub use crate::map::Map;
+pub use crate::matvec::MatVec;
+pub use crate::reduce::{Reduce, ReduceOp};
+use crate::{DType, Error, ErrorKind, Result};
+
+/// A place where arrays live and operations run.
+///
+/// Work arrives validated: in bounds, well typed, never empty, and on this backend's own buffers. Only this crate
+/// can build the descriptors. A backend may queue work and return early, as long as the results are those of
+/// running it in the order of the calls, and a buffer that is dropped outlives the work queued on it. What a
+/// backend lacks, such as an [`Op`] or a [`DType`] added after it was written, it refuses as
+/// [`Unsupported`](ErrorKind::Unsupported).
+///
+/// # Safety
+///
+/// Safe code relies on these:
+/// - A method that returns `Ok` writes every element of its destination, with 0 or 1 for a bool.
+/// - It reads and writes only the elements that its descriptor names, and passes a descriptor on only unchanged.
+/// - It does not touch borrowed host memory after it returns, even with an error.
+/// - If [`shares_host_memory`](Self::shares_host_memory) is true, every buffer's address is a host pointer aligned
+///   for its elements, and all work is finished when its method returns.
+pub unsafe trait ComputeBackend: Any + Send + Sync {
+    /// Describes the device.
+    fn info(&self) -> DeviceInfo;
+
+    /// Whether arrays are ordinary host memory. If so, host data is borrowed or moved in place of a copy, and
+    /// the backend must accept buffers that it did not allocate.
+    fn shares_host_memory(&self) -> bool {
+        false
+    }
+
+    /// The account of the memory that this backend holds.
+    fn ledger(&self) -> &MemoryLedger;
+
+    /// The clock that this backend counts its phases on.
+    fn stopwatch(&self) -> &Stopwatch;
+
+    /// Takes uninitialised memory for `len` elements, where `len` may be 0, and enters it in the ledger.
+    fn allocate(&self, dtype: DType, len: usize) -> Result<Buffer>;
+
+    /// Takes uninitialised host memory that transfers at full speed. Its address is a host pointer.
+    fn allocate_pinned(&self, dtype: DType, len: usize) -> Result<Buffer> {
+        Ok(HostBuffer::uninit(dtype, len)?.into_buffer(None))
+    }
+
+    /// The bytes held for reuse that no array occupies.
+    fn pooled_bytes(&self) -> Result<u64> {
+        Ok(0)
+    }
+
+    /// Gives the pooled memory back to the system, and from now on pools no more than the ledger's limit allows.
+    fn trim(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Copies host memory to the device.
+    fn upload(&self, job: Upload<'_>) -> Result<()>;
+
+    /// Copies device memory to the host, after the work queued so far.
+    fn download(&self, job: Download<'_>) -> Result<()>;
+
+    /// Stores the value of an expression at every position.
+    fn map(&self, job: &Map<'_>) -> Result<()>;
+
+    /// Reduces the values of an expression to one result.
+    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "reductions"))
+    }
+
+    /// Multiplies a matrix by a vector.
+    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "matrix-vector products"))
+    }
+
+    /// Waits for all queued work, and adds its time to the stopwatch.
+    fn synchronize(&self) -> Result<()>;
+}
+
+fn unsupported(backend: &(impl ComputeBackend + ?Sized), what: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("the {} backend has no {what}", backend.info().id))
+}

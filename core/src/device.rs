@@ -1,0 +1,129 @@
+//! The handle that users hold on a backend.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::backend::{ComputeBackend, DeviceInfo, MemoryUsage};
+use crate::error::{Error, Result, bail};
+use crate::{Phase, Timings};
+
+/// A backend that holds arrays and computes on them. Clones are cheap, and are the same device.
+///
+/// Every array keeps its device alive. When the last of them and the last handle are dropped, all is freed.
+/// Arrays in one operation must come from one device: a second one, even on the same hardware, is another.
+#[derive(Clone)]
+pub struct Device {
+    backend: Arc<dyn ComputeBackend>,
+    fallback_reason: Option<Error>,
+}
+
+impl Device {
+    /// Wraps a backend.
+    pub fn new(backend: impl ComputeBackend) -> Self {
+        Self { backend: Arc::new(backend), fallback_reason: None }
+    }
+
+    /// Notes why this device stands in for a better one.
+    #[must_use]
+    pub fn with_fallback_reason(self, reason: Error) -> Self {
+        Self { fallback_reason: Some(reason), ..self }
+    }
+
+    /// Why an automatic choice gave this device and not a GPU, with the fix.
+    pub fn fallback_reason(&self) -> Option<&Error> {
+        self.fallback_reason.as_ref()
+    }
+
+    /// What the device is.
+    pub fn info(&self) -> DeviceInfo {
+        self.backend.info()
+    }
+
+    /// The backend, if it is a `B`: the way to what only one backend offers.
+    pub fn downcast<B: ComputeBackend>(&self) -> Option<&B> {
+        (&*self.backend as &dyn Any).downcast_ref()
+    }
+
+    /// Waits for all queued work. Reading a value waits anyway, so this is for benchmarks.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend.synchronize()
+    }
+
+    /// The memory that the device holds.
+    pub fn memory_usage(&self) -> Result<MemoryUsage> {
+        let ledger = self.backend.ledger();
+        Ok(MemoryUsage { in_use: ledger.in_use(), pooled: self.backend.pooled_bytes()?, limit: ledger.limit() })
+    }
+
+    /// Limits the bytes in use, or lifts the limit. Arrays that exist stay; an allocation past the limit is an
+    /// error of kind [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
+    pub fn set_memory_limit(&self, limit: Option<u64>) -> Result<()> {
+        self.backend.ledger().set_limit(limit);
+        self.trim_memory()
+    }
+
+    /// Gives pooled memory back to the system.
+    pub fn trim_memory(&self) -> Result<()> {
+        self.backend.trim()
+    }
+
+    /// Turns timing on or off, and starts from zero. It is off at first, and then costs nothing.
+    pub fn set_timing(&self, on: bool) -> Result<()> {
+        self.synchronize()?;
+        self.backend.stopwatch().restart(on);
+        Ok(())
+    }
+
+    /// Waits for queued work, gives the timings since timing was turned on or last taken, and starts from zero.
+    pub fn take_timings(&self) -> Result<Timings> {
+        self.synchronize()?;
+        let stopwatch = self.backend.stopwatch();
+        Ok(stopwatch.restart(stopwatch.is_on()))
+    }
+
+    /// Runs host work of your own, such as reading a file, and counts its time if timing is on.
+    pub fn timed<R>(&self, phase: Phase, work: impl FnOnce() -> R) -> R {
+        self.backend.stopwatch().time(phase, work)
+    }
+
+    pub(crate) fn backend(&self) -> &dyn ComputeBackend {
+        &*self.backend
+    }
+
+    pub(crate) fn check_same(&self, other: &Self, operation: &str) -> Result<()> {
+        if self == other {
+            return Ok(());
+        }
+        let (own, other) = (self.info().id, other.info().id);
+        if own == other {
+            bail!(
+                DeviceMismatch,
+                "{operation}: the arrays are on two `{own}` devices that were opened separately; open one and clone it"
+            );
+        }
+        bail!(DeviceMismatch, "{operation}: one array is on {own} and another on {other}; move one with `to_device`")
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.backend, &other.backend)
+    }
+}
+
+impl Eq for Device {}
+
+/// The id and the name: `cuda:0 (NVIDIA H100 80GB HBM3)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let info = self.info();
+        write!(f, "{} ({})", info.id, info.name)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

@@ -1,0 +1,76 @@
+//! The Rust types that arrays hold, and what each family of them can do. All these traits are sealed.
+
+use std::fmt::{Debug, Display};
+
+use half::{bf16, f16};
+
+use crate::cast::Convert;
+use crate::{DType, Scalar};
+
+/// A type that arrays can hold.
+pub trait Element:
+    Convert + Copy + Default + PartialEq + Debug + Display + Into<Scalar> + Send + Sync + 'static
+{
+    /// This type at run time.
+    const DTYPE: DType;
+    /// The type of a sum: f32 for halves, 64 bits for integers and bool, else the type itself.
+    type Sum: Number;
+    /// The type of a mean: f32 for halves, f64 for integers and bool, else the type itself.
+    type Mean: Number;
+}
+
+/// Elements that have an order: bool, integers and floats.
+pub trait Ordered: Element + PartialOrd {}
+
+/// Elements with `+ - * /`.
+pub trait Number: Element {}
+
+/// Integers and floats.
+pub trait Real: Number + Ordered {}
+
+/// f16, bf16, f32 and f64.
+pub trait Float: Real {}
+
+/// Elements with `& | ^ !`: bool and integers.
+pub trait Bits: Ordered {}
+
+/// Signed and unsigned integers.
+pub trait Integer: Real + Bits {}
+
+/// Stands in for the element type of an array whose type is known only at run time.
+#[derive(Clone, Copy, Debug)]
+pub enum Untyped {}
+
+macro_rules! elements {
+    ($($element:ty: $variant:ident, sum $sum:ty, mean $mean:ty, [$($family:ident),+];)+) => {$(
+        impl Element for $element {
+            const DTYPE: DType = DType::$variant;
+            type Sum = $sum;
+            type Mean = $mean;
+        }
+
+        impl From<$element> for Scalar {
+            fn from(value: $element) -> Self {
+                Self::$variant(value)
+            }
+        }
+
+        $(impl $family for $element {})+
+    )+};
+}
+
+elements! {
+    bool: Bool, sum u64, mean f64, [Ordered, Bits];
+    u8: U8, sum u64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    u16: U16, sum u64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    u32: U32, sum u64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    u64: U64, sum u64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    i8: I8, sum i64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    i16: I16, sum i64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    i32: I32, sum i64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    i64: I64, sum i64, mean f64, [Ordered, Number, Real, Bits, Integer];
+    f16: F16, sum f32, mean f32, [Ordered, Number, Real, Float];
+    bf16: BF16, sum f32, mean f32, [Ordered, Number, Real, Float];
+    f32: F32, sum f32, mean f32, [Ordered, Number, Real, Float];
+    f64: F64, sum f64, mean f64, [Ordered, Number, Real, Float];
+}

@@ -1,0 +1,93 @@
+//! Turns a graph into the [`Evaluation`] that a backend runs: broadcast, with as few axes as possible.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::graph::{Graph, Identity, Origin};
+use crate::backend::{Evaluation, Input, Place, Source};
+use crate::layout::{Layout, Shape};
+use crate::{Device, Result};
+
+/// Where a map writes.
+pub(crate) struct Target<'a> {
+    pub(crate) place: Place<'a>,
+    pub(crate) layout: &'a Layout,
+    /// Set by an in-place update, whose graph may read the destination.
+    pub(crate) identity: Option<Identity>,
+}
+
+impl Graph<'_> {
+    /// Checks the leaves, then calls `run` with the evaluation and the target's strides, unless there are no positions.
+    ///
+    /// With a target, the positions are the target's, in the order of its memory. Without one they keep C order,
+    /// which a reduction's result depends on.
+    pub(crate) fn lower(
+        &self,
+        device: &Device,
+        target: Option<&Target<'_>>,
+        run: impl FnOnce(Evaluation<'_>, &[isize]) -> Result<()>,
+    ) -> Result<()> {
+        let mut strides = SmallVec::<[isize; 32]>::new();
+        let mut inputs = SmallVec::<[Input<'_>; 8]>::new();
+        for leaf in &self.leaves {
+            let source = match (&leaf.origin, leaf.storage(), target) {
+                (_, Some(storage), _) => {
+                    device.check_same(&storage.device, "expression")?;
+                    Source::Array(storage.place(&leaf.layout, leaf.dtype))
+                }
+                (Origin::Offset, ..) => Source::Offset,
+                (&Origin::Destination(identity), _, Some(target)) if target.identity == Some(identity) => {
+                    Source::Destination(target.place)
+                }
+                _ => return Err(super::stray_destination()),
+            };
+            inputs.push(Input { source, dtype: leaf.dtype, strides: &[] });
+        }
+        let full_shape = target.map_or(self.shape(), |target| &target.layout.shape);
+        if full_shape.contains(&0) {
+            return Ok(());
+        }
+
+        let rank = full_shape.len();
+        let layouts = || self.leaves.iter().map(|leaf| &leaf.layout).chain(target.map(|target| target.layout));
+        let mut axes: Shape = (0..rank).filter(|&axis| full_shape[axis] > 1).collect();
+        if let Some(target) = target {
+            axes.sort_by_key(|&axis| Reverse(target.layout.strides[axis].unsigned_abs()));
+        }
+        // Each merged axis keeps the strides of its innermost part.
+        let (mut shape, mut innermost) = (Shape::new(), Shape::new());
+        for axis in axes {
+            let len = full_shape[axis];
+            let continues = |outer: usize, layout: &Layout| {
+                layout.broadcast_stride(rank, axis).checked_mul(len as isize)
+                    == Some(layout.broadcast_stride(rank, outer))
+            };
+            match shape.last_mut().zip(innermost.last_mut()) {
+                Some((merged, outer)) if layouts().all(|layout| continues(*outer, layout)) => {
+                    *merged *= len;
+                    *outer = axis;
+                }
+                _ => {
+                    shape.push(len);
+                    innermost.push(axis);
+                }
+            }
+        }
+
+        if shape.is_empty() {
+            shape.push(1);
+            strides.extend(layouts().map(|_| 1));
+        } else {
+            for layout in layouts() {
+                strides.extend(innermost.iter().map(|&axis| layout.broadcast_stride(rank, axis)));
+            }
+        }
+        let mut strides = strides.chunks_exact(shape.len());
+        for (input, strides) in inputs.iter_mut().zip(&mut strides) {
+            input.strides = strides;
+        }
+        let evaluation = Evaluation { shape: &shape, steps: &self.steps, inputs: &inputs, scalars: &self.scalars };
+        run(evaluation, strides.next().unwrap_or_default())
+    }
+}

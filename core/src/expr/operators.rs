@@ -1,0 +1,73 @@
+//! Rust's operators on expressions, arrays and numbers.
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
+
+use half::{bf16, f16};
+use ndarray::{DimMax, Dimension};
+
+use super::{Expr, IntoExpr, Joined};
+use crate::access::Access;
+use crate::backend::{BinaryOp, UnaryOp};
+use crate::{ArrayBase, ArrayView, Bits, Integer, Number};
+
+/// Calls a macro once for each type that can stand on an operator's left, after the generics that it needs.
+macro_rules! for_each_operand {
+    ($callback:ident!($($arguments:tt)*) over $T:ty) => {
+        $callback!([] Expr<'a, $T, D>, $($arguments)*);
+        $callback!([] &Expr<'a, $T, D>, $($arguments)*);
+        $callback!([] ArrayView<'a, $T, D>, $($arguments)*);
+        $callback!([S: Access] &'a ArrayBase<S, $T, D>, $($arguments)*);
+    };
+}
+
+macro_rules! unary {
+    ([$($generics:tt)*] $operand:ty, $Op:ident, $method:ident, $Family:ident) => {
+        impl<'a, T: $Family, D: Dimension, $($generics)*> $Op for $operand {
+            type Output = Expr<'a, T, D>;
+
+            fn $method(self) -> Self::Output {
+                self.into_expr().unary(UnaryOp::$Op)
+            }
+        }
+    };
+}
+
+macro_rules! binary {
+    ([$($generics:tt)*] $left:ty, $Trait:ident, $method:ident, $Op:ident, $Family:ident) => {
+        impl<'a, T: $Family, D: Dimension + DimMax<R::Dim>, R: IntoExpr<'a, T>, $($generics)*> $Trait<R> for $left {
+            type Output = Expr<'a, T, Joined<D, R::Dim>>;
+
+            fn $method(self, right: R) -> Self::Output {
+                self.into_expr().binary(BinaryOp::$Op, right)
+            }
+        }
+    };
+}
+
+macro_rules! number_first {
+    ([$($generics:tt)*] $right:ty, $Trait:ident, $method:ident, $Op:ident, $T:ty) => {
+        impl<'a, D: Dimension, $($generics)*> $Trait<$right> for $T {
+            type Output = Expr<'a, $T, D>;
+
+            fn $method(self, right: $right) -> Self::Output {
+                self.into_expr().binary(BinaryOp::$Op, right)
+            }
+        }
+    };
+}
+
+macro_rules! operators {
+    ($Family:ident $elements:tt: $($Trait:ident $method:ident $Op:ident),+) => {$(
+        for_each_operand!(binary!($Trait, $method, $Op, $Family) over T);
+        operators!(@number_first $elements $Trait $method $Op);
+    )+};
+    (@number_first [$($T:ty),+] $Trait:ident $method:ident $Op:ident) => {$(
+        for_each_operand!(number_first!($Trait, $method, $Op, $T) over $T);
+    )+};
+}
+
+for_each_operand!(unary!(Neg, neg, Number) over T);
+for_each_operand!(unary!(Not, not, Bits) over T);
+operators!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Add add Add, Sub sub Sub, Mul mul Mul, Div div Div);
+operators!(Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]: BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
+operators!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);

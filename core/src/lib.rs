@@ -1,0 +1,41 @@
+//! twinpath's arrays, expressions and backend trait.
+//!
+//! Every argument is validated here, once, so a backend only ever sees work that is in bounds and well typed.
+//! Programs depend on the `twinpath` crate, which re-exports this one and adds the backends.
+
+mod array;
+pub mod backend;
+mod cast;
+mod device;
+mod dtype;
+mod element;
+mod error;
+mod expr;
+mod layout;
+pub mod limits;
+mod map;
+mod matvec;
+pub mod nested;
+mod pinned;
+mod reduce;
+mod scalar;
+mod stats;
+mod timing;
+
+pub use array::{
+    AnyArray, AnyView, Array, ArrayBase, ArrayView, ArrayViewMut, CowArray, HostData, Matrix, Vector, access,
+};
+pub use cast::cast;
+pub use device::Device;
+pub use dtype::DType;
+pub use element::{Bits, Element, Float, Integer, Number, Ordered, Real, Untyped};
+pub use error::{Error, ErrorKind, Result};
+pub use expr::{Expr, IntoExpr, coordinate};
+pub use pinned::PinnedVec;
+pub use scalar::Scalar;
+pub use stats::Stats;
+pub use timing::{Phase, Timings};
+
+pub use half::{self, bf16, f16};
+pub use ndarray::{self, s};
+pub use num_complex;

@@ -1,0 +1,12 @@
+//! The limits on size and nesting. Passing one gives an error of kind [`TooLarge`](crate::ErrorKind::TooLarge).
+//!
+//! A later version may raise them.
+
+/// The most axes that an array may have.
+pub const MAX_RANK: usize = 32;
+
+/// The most steps in one expression. Each distinct array, number and operation is a step.
+pub const MAX_STEPS: usize = 1024;
+
+/// The deepest that parentheses, calls and operators may nest in a text expression.
+pub const MAX_NESTING: usize = 100;

@@ -1,0 +1,69 @@
+//! One value of any element type.
+
+use std::fmt;
+
+use half::{bf16, f16};
+
+use crate::{DType, Element, cast, with_element};
+
+/// One value whose type is known at run time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each holds the Rust type of its name")]
+pub enum Scalar {
+    Bool(bool),
+    U8(u8),
+    U16(u16),
+    U32(u32),
+    U64(u64),
+    I8(i8),
+    I16(i16),
+    I32(i32),
+    I64(i64),
+    F16(f16),
+    BF16(bf16),
+    F32(f32),
+    F64(f64),
+}
+
+macro_rules! with_value {
+    ($scalar:expr, $value:ident => $body:expr) => {
+        with_value!($scalar, $value, $body, Bool U8 U16 U32 U64 I8 I16 I32 I64 F16 BF16 F32 F64)
+    };
+    ($scalar:expr, $value:ident, $body:expr, $($variant:ident)+) => {
+        match $scalar {
+            $(Scalar::$variant($value) => $body,)+
+        }
+    };
+}
+
+impl Scalar {
+    /// The value's type.
+    pub fn dtype(self) -> DType {
+        fn dtype_of<T: Element>(_: T) -> DType {
+            T::DTYPE
+        }
+        with_value!(self, value => dtype_of(value))
+    }
+
+    /// The value as a `T`, by the rules of [`cast`].
+    pub fn cast<T: Element>(self) -> T {
+        with_value!(self, value => cast(value))
+    }
+
+    /// The value in another type, by the rules of [`cast`].
+    pub fn cast_to(self, dtype: DType) -> Self {
+        with_element!(dtype, T => self.cast::<T>().into())
+    }
+}
+
+/// Floats print with the fewest digits that read back exactly, and with an exponent when huge or tiny.
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::F16(_) | Self::BF16(_) | Self::F32(_) => fmt::Debug::fmt(&self.cast::<f32>(), f),
+            Self::F64(value) => fmt::Debug::fmt(&value, f),
+            other => with_value!(other, value => fmt::Display::fmt(&value, f)),
+        }
+    }
+}

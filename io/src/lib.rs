@@ -1,0 +1,1 @@
+//! twinpath's file formats.

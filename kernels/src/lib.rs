@@ -1,0 +1,1 @@
+//! twinpath's CUDA kernels, their compiler and its cache.
