@@ -100,6 +100,11 @@ impl<T, D> Array<T, D> {
         let layout = self.layout.reshaped(shape.into_dimension().slice(), self.dtype)?;
         Ok(Array::from_parts(self.access, layout, self.dtype))
     }
+
+    /// [`t`](Self::t), keeping ownership. No element moves, so C order becomes Fortran order.
+    pub fn reversed_axes(self) -> Self {
+        Array::from_parts(self.access, self.layout.transposed(), self.dtype)
+    }
 }
 
 impl<S: Access, T> ArrayBase<S, T, Ix2> {

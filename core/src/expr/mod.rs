@@ -13,7 +13,7 @@ use ndarray::{DimMax, Dimension, IntoDimension, Ix0, IxDyn};
 use self::graph::Graph;
 use crate::access::Access;
 use crate::layout::ShapeText;
-use crate::{Array, ArrayBase, ArrayView, Element, Error, ErrorKind, Result};
+use crate::{Array, ArrayBase, ArrayView, DType, Element, Error, ErrorKind, Result};
 
 /// A recipe for an array: elementwise operations on arrays and numbers, whose shapes broadcast as in NumPy.
 ///
@@ -61,6 +61,11 @@ impl<'a, T, D> Expr<'a, T, D> {
     /// The shape of the result, or the first mistake made in building the expression.
     pub fn shape(&self) -> Result<&[usize]> {
         self.graph.as_ref().map(|graph| graph.shape()).map_err(Error::clone)
+    }
+
+    /// The type of the result, or the first mistake made in building the expression.
+    pub fn dtype(&self) -> Result<DType> {
+        self.graph.as_ref().map(|graph| graph.dtype()).map_err(Error::clone)
     }
 
     /// Leaves the number of axes to run time, so that expressions of different ranks have one type.
