@@ -20,6 +20,7 @@ mod pinned;
 mod reduce;
 mod scalar;
 mod stats;
+mod text;
 mod timing;
 
 pub use array::{
@@ -34,6 +35,7 @@ pub use expr::{Expr, IntoExpr, coordinate};
 pub use pinned::PinnedVec;
 pub use scalar::Scalar;
 pub use stats::Stats;
+pub use text::Formula;
 pub use timing::{Phase, Timings};
 
 pub use half::{self, bf16, f16};

@@ -10,3 +10,6 @@ pub const MAX_STEPS: usize = 1024;
 
 /// The deepest that parentheses, calls and operators may nest in a text expression.
 pub const MAX_NESTING: usize = 100;
+
+/// The longest that a text expression may be, in bytes.
+pub const MAX_TEXT_BYTES: usize = 65_536;

@@ -1,0 +1,88 @@
+//! Running a parsed program on its inputs, which gives a graph.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use super::Formula;
+use super::function::Function;
+use super::mistake::Mistake;
+use super::operand::Operand;
+use super::parser::{Action, Instruction};
+use crate::expr::graph::Graph;
+use crate::{AnyView, Device, ErrorKind, Result};
+
+/// The names have been checked against `inputs`.
+pub(super) fn build<'a>(formula: &Formula, device: &Device, inputs: &HashMap<&str, AnyView<'a>>) -> Result<Graph<'a>> {
+    let mut builder = Builder { text: &formula.text, device, inputs, stack: Vec::new(), reduced: HashMap::new() };
+    for instruction in &formula.program {
+        let result = builder.run(instruction).map_err(|error| match error.kind() {
+            ErrorKind::Expression | ErrorKind::Shape | ErrorKind::Type | ErrorKind::Empty | ErrorKind::TooLarge => {
+                Mistake::caused_by(instruction.span.clone(), error).shown_in(&formula.text)
+            }
+            // The device's failures have no place in the text.
+            _ => error,
+        })?;
+        builder.stack.push(result);
+    }
+    Ok(builder.pop().into_graph())
+}
+
+struct Builder<'f, 'a> {
+    text: &'f str,
+    device: &'f Device,
+    inputs: &'f HashMap<&'f str, AnyView<'a>>,
+    stack: Vec<Operand<'a>>,
+    /// The result of each reduction by its text, so that a repeated one takes one pass.
+    reduced: HashMap<&'f str, Operand<'a>>,
+}
+
+impl<'f, 'a> Builder<'f, 'a> {
+    fn pop(&mut self) -> Operand<'a> {
+        self.stack.pop().expect("the parser puts operands before their operation")
+    }
+
+    fn run(&mut self, Instruction { action, span }: &Instruction) -> Result<Operand<'a>> {
+        match *action {
+            Action::Literal(literal) => Ok(Operand::Literal(literal)),
+            Action::Load { ref name, fallback } => match self.inputs.get(name.as_str()) {
+                Some(view) => Ok(Operand::Typed(Graph::view(view.clone()))),
+                None => Ok(Operand::Literal(fallback.expect("the names were checked"))),
+            },
+            Action::Apply(operator) => {
+                let right = self.pop();
+                self.pop().apply(operator, right)
+            }
+            Action::ApplyAndKeep(operator) => {
+                let right = self.pop();
+                let result = self.pop().apply(operator, right.clone())?;
+                self.stack.push(result);
+                Ok(right)
+            }
+            Action::Call(function) => self.call(function, &self.text[span.clone()]),
+        }
+    }
+
+    fn call(&mut self, function: Function, text: &'f str) -> Result<Operand<'a>> {
+        let last = self.pop();
+        match function {
+            Function::Unary(op) => last.unary(op),
+            Function::Cast(dtype) => last.cast(dtype).map(Operand::Typed),
+            Function::Minimum => self.pop().extreme(Ordering::Less, last),
+            Function::Maximum => self.pop().extreme(Ordering::Greater, last),
+            Function::Clip => {
+                let low = self.pop();
+                self.pop().extreme(Ordering::Greater, low)?.extreme(Ordering::Less, last)
+            }
+            Function::Where => {
+                let if_true = self.pop();
+                self.pop().select(if_true, last)
+            }
+            Function::Reduce(reduction) => {
+                if !self.reduced.contains_key(text) {
+                    self.reduced.insert(text, last.reduce(reduction, self.device)?);
+                }
+                Ok(self.reduced[text].clone())
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Numbers that have no type yet, and arithmetic among them, which gives more of the same.
+
+use std::cmp::Ordering;
+use std::f64::consts::PI;
+
+use super::mistake::quoted;
+use super::operand::Operator;
+use super::typing::holds;
+use crate::backend::{CompareOp, UnaryOp};
+use crate::error::{Result, bail};
+use crate::{DType, Scalar};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Literal {
+    Bool(bool),
+    /// Within i64 or u64.
+    Integer(i128),
+    /// Decimal text that reached f32 by way of f64 would be rounded twice.
+    Float {
+        double: f64,
+        single: f32,
+    },
+}
+
+/// What these names mean unless an input has them.
+pub(super) const CONSTANTS: &[(&str, Literal)] = &[
+    ("pi", Literal::float(PI)),
+    ("inf", Literal::float(f64::INFINITY)),
+    ("nan", Literal::float(f64::NAN)),
+    ("true", Literal::Bool(true)),
+    ("false", Literal::Bool(false)),
+    ("True", Literal::Bool(true)),
+    ("False", Literal::Bool(false)),
+];
+
+impl Literal {
+    const fn float(double: f64) -> Self {
+        Self::Float { double, single: double as f32 }
+    }
+
+    /// `None` is an overflow.
+    fn integer(value: Option<i128>) -> Result<Self> {
+        match value {
+            Some(value) if holds(DType::I64, value) || holds(DType::U64, value) => Ok(Self::Integer(value)),
+            _ => bail!(Expression, "this integer does not fit in 64 bits; use a float, as in `1e20` or `2.0 ** 70`"),
+        }
+    }
+
+    pub(super) fn constant(name: &str) -> Option<Self> {
+        CONSTANTS.iter().find(|&&(known, _)| known == name).map(|&(_, value)| value)
+    }
+
+    /// `text` starts with a digit or a point.
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let is_digit = |character: char| character.is_ascii_digit();
+        let between_digits = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+        let digits = if text.match_indices('_').all(between_digits) { text.replace('_', "") } else { text.to_owned() };
+        if digits.chars().all(is_digit) {
+            return Self::integer(digits.parse().ok()).map_err(|error| error.to_string());
+        }
+        match (digits.parse(), digits.parse()) {
+            (Ok(double), Ok(single)) => Ok(Self::Float { double, single }),
+            _ => Err(format!(
+                "{} is not a number; a product needs `*`, and a name that starts with a digit needs backquotes",
+                quoted(text)
+            )),
+        }
+    }
+
+    /// The value in the type that it has when it meets no other: bool, i64, u64 past that, or f64.
+    pub(super) fn alone(self) -> Scalar {
+        match self {
+            Self::Bool(value) => value.into(),
+            Self::Integer(value) => i64::try_from(value).map_or(Scalar::U64(value as u64), Scalar::I64),
+            Self::Float { double, .. } => double.into(),
+        }
+    }
+
+    pub(super) fn to_scalar(self, dtype: DType) -> Scalar {
+        match self {
+            Self::Float { single, .. } if dtype == DType::F32 => single.into(),
+            _ => self.alone().cast_to(dtype),
+        }
+    }
+
+    pub(super) fn as_integer(self) -> Option<i128> {
+        match self {
+            Self::Bool(value) => Some(value.into()),
+            Self::Integer(value) => Some(value),
+            Self::Float { .. } => None,
+        }
+    }
+
+    pub(super) fn to_f64(self) -> f64 {
+        self.alone().cast()
+    }
+
+    pub(super) fn is_true(self) -> bool {
+        self.alone().cast()
+    }
+
+    pub(super) fn unary(self, op: UnaryOp) -> Result<Self> {
+        let value = self.to_f64();
+        Ok(match (op, self.as_integer()) {
+            (UnaryOp::Not, _) => Self::Bool(!self.is_true()),
+            (UnaryOp::Neg, Some(whole)) => Self::integer(Some(-whole))?,
+            (UnaryOp::Abs, Some(whole)) => Self::Integer(whole.abs()),
+            (UnaryOp::Floor | UnaryOp::Ceil, Some(_)) => self,
+            (UnaryOp::Neg, None) => Self::Float { double: -value, single: -self.to_scalar(DType::F32).cast::<f32>() },
+            (UnaryOp::Abs, None) => Self::float(value.abs()),
+            (UnaryOp::Floor, None) => Self::float(value.floor()),
+            (UnaryOp::Ceil, None) => Self::float(value.ceil()),
+            (UnaryOp::Sqrt, _) => Self::float(value.sqrt()),
+            (UnaryOp::Exp, _) => Self::float(value.exp()),
+            (UnaryOp::Log, _) => Self::float(value.ln()),
+            (UnaryOp::Sin, _) => Self::float(value.sin()),
+            (UnaryOp::Cos, _) => Self::float(value.cos()),
+            (UnaryOp::Tanh, _) => Self::float(value.tanh()),
+            (UnaryOp::Sigmoid, _) => Self::float(1.0 / (1.0 + (-value).exp())),
+        })
+    }
+
+    pub(super) fn apply(self, operator: Operator, other: Self) -> Result<Self> {
+        let (left, right) = (self.to_f64(), other.to_f64());
+        Ok(match (operator, self.as_integer().zip(other.as_integer())) {
+            (Operator::And, _) => Self::Bool(self.is_true() && other.is_true()),
+            (Operator::Or, _) => Self::Bool(self.is_true() || other.is_true()),
+            (Operator::Compare(op), Some((left, right))) => Self::Bool(satisfies(op, Some(left.cmp(&right)))),
+            (Operator::Compare(op), None) => Self::Bool(satisfies(op, left.partial_cmp(&right))),
+            (Operator::Add, Some((left, right))) => Self::integer(left.checked_add(right))?,
+            (Operator::Subtract, Some((left, right))) => Self::integer(left.checked_sub(right))?,
+            (Operator::Multiply, Some((left, right))) => Self::integer(left.checked_mul(right))?,
+            (Operator::Power, Some((base, exponent @ 0..))) => {
+                // Past 64, every base overflows but -1, 0 and 1, for which only the parity matters.
+                Self::integer(base.checked_pow(exponent.min(64 + exponent % 2) as u32))?
+            }
+            (Operator::Add, None) => Self::float(left + right),
+            (Operator::Subtract, None) => Self::float(left - right),
+            (Operator::Multiply, None) => Self::float(left * right),
+            (Operator::Divide, _) => Self::float(left / right),
+            (Operator::Power, _) => Self::float(left.powf(right)),
+        })
+    }
+
+    /// The lesser or the greater, as `wanted`: NaN if either is, and -0 before 0.
+    pub(super) fn extreme(self, wanted: Ordering, other: Self) -> Self {
+        let (left, right) = (self.to_f64(), other.to_f64());
+        let is_self = match self.as_integer().zip(other.as_integer()) {
+            Some((left, right)) => left.cmp(&right) == wanted,
+            None => left.is_nan() || (!right.is_nan() && left.total_cmp(&right) == wanted),
+        };
+        self.or_else(is_self, other)
+    }
+
+    /// This one if `is_self`, else the other, as the wider of their kinds.
+    pub(super) fn or_else(self, is_self: bool, other: Self) -> Self {
+        let (chosen, rest) = if is_self { (self, other) } else { (other, self) };
+        match (chosen, rest) {
+            (Self::Bool(_) | Self::Integer(_), Self::Float { .. }) => Self::float(chosen.to_f64()),
+            (Self::Bool(value), Self::Integer(_)) => Self::Integer(value.into()),
+            _ => chosen,
+        }
+    }
+}
+
+/// Whether a comparison holds for values in this order, where `None` stands for a NaN.
+pub(super) fn satisfies(op: CompareOp, order: Option<Ordering>) -> bool {
+    match op {
+        CompareOp::Equal => order.is_some_and(Ordering::is_eq),
+        CompareOp::NotEqual => order.is_none_or(Ordering::is_ne),
+        CompareOp::Less => order.is_some_and(Ordering::is_lt),
+        CompareOp::LessEqual => order.is_some_and(Ordering::is_le),
+        CompareOp::Greater => order.is_some_and(Ordering::is_gt),
+        CompareOp::GreaterEqual => order.is_some_and(Ordering::is_ge),
+    }
+}
