@@ -1,0 +1,28 @@
+//! One module for each family. To add one, give it a `plan` function and a line in [`ALL`].
+//!
+//! On a GPU each new expression structure, element type or kind of layout costs a compile, while new data, lengths
+//! and scalar values cost nothing. So checks vary the second kind freely, and the first with care.
+
+mod casts;
+mod elementwise;
+mod expressions;
+mod math;
+mod matvec;
+mod reductions;
+mod statistics;
+mod threads;
+mod transfers;
+
+use crate::Family;
+
+pub(crate) const ALL: &[Family] = &[
+    Family { name: "transfers", plan: transfers::plan },
+    Family { name: "casts", plan: casts::plan },
+    Family { name: "elementwise", plan: elementwise::plan },
+    Family { name: "expressions", plan: expressions::plan },
+    Family { name: "math", plan: math::plan },
+    Family { name: "reductions", plan: reductions::plan },
+    Family { name: "statistics", plan: statistics::plan },
+    Family { name: "matvec", plan: matvec::plan },
+    Family { name: "threads", plan: threads::plan },
+];
