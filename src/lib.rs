@@ -7,7 +7,7 @@ pub use select::{Backend, DeviceOptions, auto, cpu, gpus, open};
 pub use twinpath_conformance as conformance;
 pub use twinpath_core::backend::{ComputeBackend, DeviceInfo, GpuInfo, MemoryUsage};
 pub use twinpath_core::*;
-pub use twinpath_cpu::CpuBackend;
+pub use twinpath_cpu::{CpuBackend, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use twinpath_cuda as cuda;
 #[cfg(feature = "io")]

@@ -1,35 +1,63 @@
-//! twinpath's CPU backend.
+//! twinpath's CPU backend: rayon's threads, and SIMD chosen at run time.
 
-use std::ptr;
+mod block;
+mod lanes;
+mod machine;
+mod map;
+mod math;
+mod matvec;
+mod reduce;
+mod simd;
+mod strided;
+mod transfer;
+mod workers;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, HostBuffer, Map, MemoryLedger, Stopwatch, Upload,
+    Buffer, ComputeBackend, DeviceInfo, Download, HostBuffer, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
-use twinpath_core::{DType, Error, ErrorKind, Result};
+use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
-/// Computes on the CPU.
-#[derive(Default)]
+use crate::simd::Simd;
+pub use crate::simd::SimdLevel;
+use crate::workers::Workers;
+
+/// Computes on the CPU. Neither the number of threads nor the instruction set changes a result.
+///
+/// Small operations stay on the calling thread.
+#[derive(Debug, Default)]
 pub struct CpuBackend {
+    workers: Workers,
+    simd: Simd,
     ledger: MemoryLedger,
     stopwatch: Stopwatch,
 }
 
 impl CpuBackend {
-    /// A backend on rayon's threads.
+    /// A backend on rayon's global threads, with the widest SIMD that this processor has.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The same with threads of its own.
-    pub fn with_threads(self, _threads: usize) -> Result<Self> {
-        Err(Error::new(ErrorKind::Unsupported, "the cpu backend has no thread pool"))
+    /// The same with threads of its own, from 1 to 1,024 of them.
+    pub fn with_threads(self, threads: usize) -> Result<Self> {
+        Ok(Self { workers: Workers::own(threads)?, ..self })
+    }
+
+    /// The same with another instruction set, which must be [available](SimdLevel::available).
+    pub fn with_simd(self, level: SimdLevel) -> Result<Self> {
+        Ok(Self { simd: Simd::new(level)?, ..self })
     }
 }
 
-// SAFETY: buffers are host memory, and each method copies exactly its descriptor's bytes before it returns.
+// SAFETY: buffers are host memory. Each method touches only its descriptor's elements, writes all of its
+// destination, and joins its threads before it returns.
 unsafe impl ComputeBackend for CpuBackend {
     fn info(&self) -> DeviceInfo {
-        DeviceInfo::new("cpu", std::env::consts::ARCH)
+        let mut info = DeviceInfo::new("cpu", machine::processor_name());
+        (info.total_memory, info.free_memory) = machine::total_and_free_memory();
+        info.threads = Some(self.workers.threads());
+        info.simd = Some(self.simd.level().name().to_owned());
+        info
     }
 
     fn shares_host_memory(&self) -> bool {
@@ -45,35 +73,39 @@ unsafe impl ComputeBackend for CpuBackend {
     }
 
     fn allocate(&self, dtype: DType, len: usize) -> Result<Buffer> {
-        let reservation = self.ledger.reserve(len.saturating_mul(dtype.size()))?;
-        Ok(HostBuffer::uninit(dtype, len)?.into_buffer(Some(reservation)))
+        self.stopwatch.time(Phase::Allocate, || {
+            let reservation = self.ledger.reserve(len.saturating_mul(dtype.size()))?;
+            Ok(HostBuffer::uninit(dtype, len)?.into_buffer(Some(reservation)))
+        })
     }
 
     fn upload(&self, job: Upload<'_>) -> Result<()> {
-        // SAFETY: the core checked the range, and holds the destination exclusively.
-        unsafe {
-            ptr::copy_nonoverlapping(job.source.as_ptr(), job.destination.address() as *mut u8, job.source.len())
-        };
+        self.stopwatch.time(Phase::Upload, || transfer::upload(&self.workers, job));
         Ok(())
     }
 
     fn download(&self, job: Download<'_>) -> Result<()> {
-        // SAFETY: the core checked the range, and holds the destination exclusively.
-        unsafe {
-            ptr::copy_nonoverlapping(
-                job.source.address() as *const _,
-                job.destination.as_mut_ptr(),
-                job.destination.len(),
-            )
-        };
+        self.stopwatch.time(Phase::Download, || transfer::download(&self.workers, job));
         Ok(())
     }
 
-    fn map(&self, _: &Map<'_>) -> Result<()> {
-        Err(Error::new(ErrorKind::Unsupported, "the cpu backend has no expressions"))
+    fn map(&self, job: &Map<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || map::run(self, job))
+    }
+
+    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || reduce::run(self, job))
+    }
+
+    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || matvec::run(self, job))
     }
 
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }
+}
+
+fn unsupported(what: impl std::fmt::Debug, dtype: DType) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("the cpu backend has no {what:?} for {dtype}"))
 }

@@ -1,0 +1,75 @@
+//! The loop for each cast. All give what [`cast`] gives; some take a way that vectorises better.
+
+use std::mem::MaybeUninit;
+
+use twinpath_core::{DType, Element, cast, with_element};
+
+use super::halves;
+use super::loops::{Loop, each};
+use crate::simd::Simd;
+
+pub(crate) fn cast_loop(from: DType, to: DType) -> Loop {
+    with_element!(from, From => with_element!(to, To => between::<From, To>()))
+}
+
+/// Saturates by clamping, since `as` tests the elements one by one. The float holds both bounds exactly.
+macro_rules! clamped {
+    ($Float:ty => $Integer:ty) => {
+        each!(|a: $Float| {
+            let (low, high) = (<$Integer>::MIN as $Float, <$Integer>::MAX as $Float);
+            let a = if a.is_nan() { 0.0 } else { a };
+            let a = if a > low { a } else { low };
+            // The value is now a number within the integer's range, which is within that of i32.
+            (if a < high { a } else { high }).to_int_unchecked::<i32>() as $Integer
+        })
+    };
+}
+
+// The conditions are constants, so that only the loop that is chosen gets compiled.
+fn between<From: Element, To: Element>() -> Loop {
+    use DType::{F16, F32, F64, I8, I16, I32, U8, U16};
+    if const { matches!((From::DTYPE, To::DTYPE), (F32, F16)) } {
+        halves::narrow
+    } else if const { matches!((From::DTYPE, To::DTYPE), (F16, F32)) } {
+        halves::widen
+    } else if const { matches!(From::DTYPE, F16) || matches!(To::DTYPE, F16) && !matches!(From::DTYPE, F64) } {
+        through_f32::<From, To>
+    } else if const { matches!((From::DTYPE, To::DTYPE), (F32 | F64, U8 | I8 | U16 | I16) | (F64, I32)) } {
+        float_to_small_integer(From::DTYPE, To::DTYPE)
+    } else {
+        each!(|a: From| cast::<From, To>(a))
+    }
+}
+
+#[allow(clippy::unnecessary_cast, reason = "one of the integers is i32")]
+fn float_to_small_integer(from: DType, to: DType) -> Loop {
+    match (from, to) {
+        (DType::F32, DType::U8) => clamped!(f32 => u8),
+        (DType::F32, DType::I8) => clamped!(f32 => i8),
+        (DType::F32, DType::U16) => clamped!(f32 => u16),
+        (DType::F32, DType::I16) => clamped!(f32 => i16),
+        (DType::F64, DType::U8) => clamped!(f64 => u8),
+        (DType::F64, DType::I8) => clamped!(f64 => i8),
+        (DType::F64, DType::U16) => clamped!(f64 => u16),
+        (DType::F64, DType::I16) => clamped!(f64 => i16),
+        (DType::F64, DType::I32) => clamped!(f64 => i32),
+        _ => unreachable!("{from} to {to} does not clamp"),
+    }
+}
+
+/// A cast to or from f16, which only f32 converts with quickly. It still rounds once: an integer that f32
+/// cannot hold is far beyond the range of f16.
+unsafe fn through_f32<From: Element, To: Element>(simd: Simd, len: usize, out: *mut u8, operands: &[*const u8; 3]) {
+    const PIECE: usize = 512;
+    let (first, second) = (cast_loop(From::DTYPE, DType::F32), cast_loop(DType::F32, To::DTYPE));
+    let mut middle = [MaybeUninit::<f32>::uninit(); PIECE];
+    let middle = middle.as_mut_ptr().cast::<u8>();
+    for start in (0..len).step_by(PIECE) {
+        let len = PIECE.min(len - start);
+        // SAFETY: the piece is a part of the caller's blocks, and fits in `middle`.
+        unsafe {
+            first(simd, len, middle, &[operands[0].add(start * size_of::<From>()); 3]);
+            second(simd, len, out.add(start * size_of::<To>()), &[middle.cast_const(); 3]);
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! The loop for each operation and type.
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+use twinpath_core::backend::{BinaryOp, CompareOp, Op, Step, UnaryOp};
+use twinpath_core::{DType, Result};
+
+use super::cast_loop;
+use crate::simd::{Simd, vectorized};
+use crate::{math, unsupported};
+
+/// Computes this many values into the output, from up to three operands.
+///
+/// # Safety
+///
+/// The output and each operand in use are that long, and are aligned for the types that the loop was chosen for.
+/// The operands are initialised, and the output overlaps none of them.
+pub(crate) type Loop = unsafe fn(Simd, usize, *mut u8, &[*const u8; 3]);
+
+/// Makes a [`Loop`] from what it does to one element.
+macro_rules! each {
+    (|$a:ident: $A:ty| $value:expr) => {
+        $crate::block::loops::each!(|$a: $A, _b: (), _c: ()| $value)
+    };
+    (|$a:ident: $A:ty, $b:ident: $B:ty| $value:expr) => {
+        $crate::block::loops::each!(|$a: $A, $b: $B, _c: ()| $value)
+    };
+    (|$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| $value:expr) => {
+        // SAFETY: whoever calls a `Loop` promises what `apply` needs.
+        (|simd, len, out, operands| unsafe {
+            $crate::block::loops::apply(
+                simd,
+                len,
+                out,
+                operands,
+                #[inline(always)]
+                |$a: $A, $b: $B, $c: $C| $value,
+            )
+        }) as $crate::block::Loop
+    };
+}
+pub(super) use each;
+
+/// The body of every [`Loop`], with its conditions. An operand that is not in use has the type `()`.
+#[inline(always)]
+pub(super) unsafe fn apply<A: Copy, B: Copy, C: Copy, Out>(
+    simd: Simd,
+    len: usize,
+    out: *mut u8,
+    &[a, b, c]: &[*const u8; 3],
+    value: impl Fn(A, B, C) -> Out,
+) {
+    // As arguments, the slices tell the compiler that they do not overlap.
+    #[inline(always)]
+    fn zip<A: Copy, B: Copy, C: Copy, Out>(
+        out: &mut [MaybeUninit<Out>],
+        a: &[A],
+        b: &[B],
+        c: &[C],
+        value: impl Fn(A, B, C) -> Out,
+    ) {
+        let mut index = 0;
+        while index < out.len() {
+            out[index].write(value(a[index], b[index], c[index]));
+            index += 1;
+        }
+    }
+    // SAFETY: the caller's promise. An operand that is not in use repeats another's address, so is not null.
+    vectorized!(simd, unsafe {
+        let (out, a) = (slice::from_raw_parts_mut(out.cast(), len), slice::from_raw_parts(a.cast(), len));
+        zip(out, a, slice::from_raw_parts(b.cast(), len), slice::from_raw_parts(c.cast(), len), value)
+    });
+}
+
+/// Evaluates `$body` with `$T` naming the type of `$dtype`, or gives `None` if that is not in the list.
+macro_rules! for_types {
+    ($dtype:expr, [$($($variant:ident)|+: $type:ty),+], $T:ident => $body:expr) => {
+        match $dtype {
+            $($(DType::$variant)|+ => {
+                type $T = $type;
+                $body
+            })+
+            _ => None,
+        }
+    };
+}
+
+macro_rules! for_floats {
+    ($dtype:expr, $T:ident => $body:expr) => { for_types!($dtype, [F32: f32, F64: f64], $T => $body) };
+}
+
+/// A bool is the byte 0 or 1.
+macro_rules! for_integers {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        for_types!($dtype, [Bool | U8: u8, U16: u16, U32: u32, U64: u64, I8: i8, I16: i16, I32: i32, I64: i64], $T => $body)
+    };
+}
+
+/// For operations that do the same to the bits of every type of one size, which can share their code.
+macro_rules! for_bits {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        for_types!($dtype, [Bool | U8 | I8: u8, U16 | I16 | F16 | BF16: u16, U32 | I32 | F32: u32, U64 | I64 | F64: u64], $T => $body)
+    };
+}
+
+/// The loop for a step that has operands, and the steps to pass to it.
+pub(super) fn for_step(steps: &[Step], index: usize) -> Result<(Loop, [u16; 3])> {
+    let Step { op, dtype, .. } = steps[index];
+    let type_of = |step: u16| steps[usize::from(step)].dtype;
+    let (found, operands) = match op {
+        Op::Cast(a) => (Some(cast_loop(type_of(a), dtype)), [a; 3]),
+        Op::Unary(op, a) if dtype.is_float() => (float_unary(op, dtype), [a; 3]),
+        Op::Unary(op, a) => (integer_unary(op, dtype), [a; 3]),
+        Op::Binary(op, a, b) if dtype.is_float() => (float_binary(op, dtype), [a, b, b]),
+        Op::Binary(op, a, b) => (integer_binary(op, dtype), [a, b, b]),
+        Op::Compare(CompareOp::Greater, a, b) => (compare(CompareOp::Less, type_of(a)), [b, a, a]),
+        Op::Compare(CompareOp::GreaterEqual, a, b) => (compare(CompareOp::LessEqual, type_of(a)), [b, a, a]),
+        Op::Compare(op, a, b) => (compare(op, type_of(a)), [a, b, b]),
+        Op::Select(a, b, c) => {
+            (for_bits!(dtype, T => Some(each!(|mask: u8, a: T, b: T| if mask != 0 { a } else { b }))), [a, b, c])
+        }
+        Op::MulAdd(a, b, c) => (for_floats!(dtype, T => Some(each!(|a: T, b: T, c: T| a.mul_add(b, c)))), [a, b, c]),
+        _ => (None, [0; 3]),
+    };
+    Ok((found.ok_or_else(|| unsupported(op, dtype))?, operands))
+}
+
+fn float_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
+    Some(match (op, dtype) {
+        (UnaryOp::Exp, DType::F32) => each!(|a: f32| math::exp(a)),
+        (UnaryOp::Log, DType::F32) => each!(|a: f32| math::log(a)),
+        (UnaryOp::Tanh, DType::F32) => each!(|a: f32| math::tanh(a)),
+        (UnaryOp::Sigmoid, DType::F32) => each!(|a: f32| math::sigmoid(a)),
+        (UnaryOp::Exp, DType::F64) => each!(|a: f64| a.exp()),
+        (UnaryOp::Log, DType::F64) => each!(|a: f64| a.ln()),
+        (UnaryOp::Tanh, DType::F64) => each!(|a: f64| a.tanh()),
+        (UnaryOp::Sigmoid, DType::F64) => each!(|a: f64| 1.0 / (1.0 + (-a).exp())),
+        _ => for_floats!(dtype, T => match op {
+            UnaryOp::Neg => Some(each!(|a: T| -a)),
+            UnaryOp::Abs => Some(each!(|a: T| a.abs())),
+            UnaryOp::Sqrt => Some(each!(|a: T| a.sqrt())),
+            UnaryOp::Sin => Some(each!(|a: T| a.sin())),
+            UnaryOp::Cos => Some(each!(|a: T| a.cos())),
+            UnaryOp::Floor => Some(each!(|a: T| a.floor())),
+            UnaryOp::Ceil => Some(each!(|a: T| a.ceil())),
+            _ => None,
+        })?,
+    })
+}
+
+fn integer_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
+    match op {
+        UnaryOp::Not if dtype == DType::Bool => Some(each!(|a: u8| a ^ 1)),
+        UnaryOp::Not => for_bits!(dtype, T => Some(each!(|a: T| !a))),
+        UnaryOp::Neg => for_bits!(dtype, T => Some(each!(|a: T| a.wrapping_neg()))),
+        UnaryOp::Abs => for_integers!(dtype, T => Some(each!(|a: T| a.abs_diff(0)))),
+        _ => None,
+    }
+}
+
+fn float_binary(op: BinaryOp, dtype: DType) -> Option<Loop> {
+    for_floats!(dtype, T => {
+        // The two choices differ only for zeros and NaNs. Joining their bits then gives -0, or a NaN.
+        #[inline(always)]
+        fn minimum(a: T, b: T) -> T {
+            T::from_bits((if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits())
+        }
+        match op {
+            BinaryOp::Add => Some(each!(|a: T, b: T| a + b)),
+            BinaryOp::Sub => Some(each!(|a: T, b: T| a - b)),
+            BinaryOp::Mul => Some(each!(|a: T, b: T| a * b)),
+            BinaryOp::Div => Some(each!(|a: T, b: T| a / b)),
+            BinaryOp::Pow => Some(each!(|a: T, b: T| a.powf(b))),
+            BinaryOp::Min => Some(each!(|a: T, b: T| minimum(a, b))),
+            BinaryOp::Max => Some(each!(|a: T, b: T| -minimum(-a, -b))),
+            _ => None,
+        }
+    })
+}
+
+#[allow(clippy::unnecessary_cast, reason = "a shift count is a u32 for one of the types")]
+fn integer_binary(op: BinaryOp, dtype: DType) -> Option<Loop> {
+    match op {
+        BinaryOp::Add => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_add(b)))),
+        BinaryOp::Sub => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_sub(b)))),
+        BinaryOp::Mul => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_mul(b)))),
+        BinaryOp::And => for_bits!(dtype, T => Some(each!(|a: T, b: T| a & b))),
+        BinaryOp::Or => for_bits!(dtype, T => Some(each!(|a: T, b: T| a | b))),
+        BinaryOp::Xor => for_bits!(dtype, T => Some(each!(|a: T, b: T| a ^ b))),
+        BinaryOp::Shl => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_shl(b as u32)))),
+        BinaryOp::Shr => for_integers!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_shr(b as u32)))),
+        BinaryOp::Div => {
+            for_integers!(dtype, T => Some(each!(|a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) })))
+        }
+        BinaryOp::Min => for_integers!(dtype, T => Some(each!(|a: T, b: T| a.min(b)))),
+        BinaryOp::Max => for_integers!(dtype, T => Some(each!(|a: T, b: T| a.max(b)))),
+        _ => None,
+    }
+}
+
+fn compare(op: CompareOp, dtype: DType) -> Option<Loop> {
+    macro_rules! by {
+        ($operator:tt, $for_others:ident) => {
+            for_floats!(dtype, T => Some(each!(|a: T, b: T| a $operator b)))
+                .or_else(|| $for_others!(dtype, T => Some(each!(|a: T, b: T| a $operator b))))
+        };
+    }
+    match op {
+        CompareOp::Equal => by!(==, for_bits),
+        CompareOp::NotEqual => by!(!=, for_bits),
+        CompareOp::Less => by!(<, for_integers),
+        CompareOp::LessEqual => by!(<=, for_integers),
+        _ => None,
+    }
+}

@@ -1,0 +1,168 @@
+//! Choosing a loop and a register for each step.
+
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+use twinpath_core::backend::{BinaryOp, Evaluation, Op, Step, UnaryOp};
+use twinpath_core::{DType, Result, Scalar};
+
+use super::LONG_ROW;
+use super::loops::{self, Loop};
+use super::space::{Kind, Space};
+use crate::simd::{CACHE_LINE, Simd};
+use crate::strided::Strided;
+
+/// The bytes in a register, unless the plan is asked for more.
+const REGISTER_BYTES: usize = 2048;
+
+/// An expression, ready to run over the blocks of a space.
+pub(crate) struct Plan<'a> {
+    pub(super) space: &'a Space,
+    pub(super) simd: Simd,
+    pub(super) dtype: DType,
+    pub(super) steps: usize,
+    /// The most positions in a block.
+    pub(super) block: usize,
+    /// The size of all registers together.
+    pub(super) register_bytes: usize,
+    /// Fills the registers that all blocks share.
+    pub(super) once: SmallVec<[Instruction; 4]>,
+    pub(super) each_block: SmallVec<[Instruction; 12]>,
+    cost: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Instruction {
+    pub(super) action: Action,
+    pub(super) step: usize,
+    /// An offset in bytes.
+    pub(super) register: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    Fill(Scalar),
+    /// Uses an input in place where it is packed, else loads it.
+    Read(usize),
+    /// Copies an input into the register.
+    Load(usize),
+    /// An input with a short period. A block and one period more are loaded once, and each block starts within that.
+    Repeat {
+        input: usize,
+        period: usize,
+    },
+    Apply(Loop, [u16; 3]),
+}
+
+impl<'a> Plan<'a> {
+    /// `block` is the number of positions to take at a time, if the default does not suit the space.
+    pub(crate) fn new(simd: Simd, evaluation: &Evaluation<'_>, space: &'a Space, block: Option<usize>) -> Result<Self> {
+        let steps = evaluation.steps;
+        let widest = steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
+        let block = block.unwrap_or(REGISTER_BYTES / widest).min(space.positions());
+        let mut plan = Self {
+            space,
+            simd,
+            dtype: evaluation.dtype(),
+            steps: steps.len(),
+            block,
+            register_bytes: 0,
+            once: SmallVec::new(),
+            each_block: SmallVec::new(),
+            cost: steps.iter().map(cost).sum(),
+        };
+
+        let mut last_reader: SmallVec<[usize; 16]> = smallvec![0; steps.len()];
+        for (index, step) in steps.iter().enumerate() {
+            step.op.operands().for_each(|operand| last_reader[operand] = index);
+        }
+        let register_size = (block * widest).next_multiple_of(CACHE_LINE);
+        let mut is_uniform = SmallVec::<[bool; 16]>::new();
+        // The register that each step gives back after its last reader.
+        let mut borrowed: SmallVec<[Option<usize>; 16]> = smallvec![None; steps.len()];
+        let mut free = SmallVec::<[usize; 16]>::new();
+        for (index, step) in steps.iter().enumerate() {
+            let (action, uniform) = match step.op {
+                Op::Scalar(scalar) => (Action::Fill(evaluation.scalars[usize::from(scalar)]), true),
+                Op::Input(input) => plan.reading(input.into(), last_reader[index] == steps.len() - 1),
+                op => {
+                    let (apply, operands) = loops::for_step(steps, index)?;
+                    (Action::Apply(apply, operands), op.operands().all(|operand| is_uniform[operand]))
+                }
+            };
+            is_uniform.push(uniform);
+            let mut instruction = Instruction { action, step: index, register: plan.register_bytes };
+            if uniform {
+                plan.register_bytes += register_size;
+                plan.once.push(instruction);
+                continue;
+            }
+            if let Action::Repeat { .. } = action {
+                plan.register_bytes += 2 * register_size;
+                plan.once.push(instruction);
+            } else {
+                match free.pop() {
+                    Some(register) => instruction.register = register,
+                    None => plan.register_bytes += register_size,
+                }
+                borrowed[index] = Some(instruction.register);
+            }
+            plan.each_block.push(instruction);
+            let finished = step.op.operands().filter(|&operand| last_reader[operand] == index);
+            free.extend(finished.filter_map(|operand| borrowed[operand].take()));
+        }
+        Ok(plan)
+    }
+
+    /// How to get an input's values, and whether they are the same at every position.
+    fn reading(&self, index: usize, feeds_last_step: bool) -> (Action, bool) {
+        let input = &self.space.inputs[index];
+        let period = input.period(&self.space.shape);
+        match input.kind {
+            _ if period == 1 => (Action::Load(index), true),
+            Kind::Offset => (Action::Load(index), false),
+            // A loop's output must not overlap its operands, and the last step may write to the destination.
+            Kind::Destination if feeds_last_step => (Action::Load(index), false),
+            _ if period <= self.block && period < self.space.positions() => {
+                (Action::Repeat { input: index, period }, false)
+            }
+            _ => (Action::Read(index), false),
+        }
+    }
+
+    /// Roughly the time that a position takes, in bytes of memory traffic.
+    pub(crate) fn cost(&self) -> usize {
+        self.cost
+    }
+
+    /// Cuts a range of positions into blocks.
+    pub(crate) fn blocks(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (block, shape) = (self.block, &self.space.shape);
+        let row = shape[1..].last().copied().filter(|&columns| columns >= LONG_ROW);
+        let next = move |start: usize| {
+            let len = row.map_or(block, |row| block.min(row - start % row));
+            (start < range.end).then(|| start..range.end.min(start + len))
+        };
+        std::iter::successors(next(range.start), move |last| next(last.end))
+    }
+
+    /// The array, if the expression only reads one.
+    pub(super) fn as_array(&self) -> Option<&Strided> {
+        match self.each_block[..] {
+            [Instruction { action: Action::Read(input), .. }] => Some(&self.space.inputs[input].layout),
+            _ => None,
+        }
+    }
+}
+
+fn cost(step: &Step) -> usize {
+    use UnaryOp::{Cos, Exp, Log, Sigmoid, Sin, Tanh};
+    match step.op {
+        Op::Scalar(_) => 1,
+        Op::Input(_) => step.dtype.size(),
+        Op::Unary(Exp | Log | Tanh | Sigmoid, _) if step.dtype == DType::F32 => 16,
+        Op::Unary(Exp | Log | Tanh | Sigmoid | Sin | Cos, _) | Op::Binary(BinaryOp::Pow, ..) => 128,
+        Op::Binary(BinaryOp::Div, ..) if step.dtype.is_integer() => 32,
+        _ => step.dtype.size().div_ceil(2),
+    }
+}

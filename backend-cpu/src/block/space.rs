@@ -1,0 +1,82 @@
+//! The positions that an expression runs over, and where its inputs are at each.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use twinpath_core::Result;
+use twinpath_core::backend::{Evaluation, Source};
+
+use crate::simd::Simd;
+use crate::strided::{Shape, Strided};
+use crate::unsupported;
+
+/// A shape, with the inputs of an evaluation laid over it.
+#[derive(Clone)]
+pub(crate) struct Space {
+    pub(crate) shape: Shape,
+    pub(crate) inputs: SmallVec<[Input; 4]>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Input {
+    pub(crate) kind: Kind,
+    pub(crate) layout: Strided,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Array,
+    Destination,
+    /// The value is the address itself, in a layout of one-byte elements that starts at 0.
+    Offset,
+}
+
+impl Space {
+    pub(crate) fn new(evaluation: &Evaluation<'_>) -> Result<Self> {
+        let mut space = Self { shape: Shape::from_slice(evaluation.shape), inputs: SmallVec::new() };
+        for input in evaluation.inputs {
+            let (kind, address, size) = match input.source {
+                Source::Array(place) => (Kind::Array, place.address(), input.dtype.size()),
+                Source::Destination(place) => (Kind::Destination, place.address(), input.dtype.size()),
+                Source::Offset => (Kind::Offset, 0, 1),
+                _ => return Err(unsupported(format_args!("such input"), input.dtype)),
+            };
+            space.inputs.push(Input { kind, layout: Strided { address, size, strides: input.strides.into() } });
+        }
+        Ok(space)
+    }
+
+    pub(crate) fn positions(&self) -> usize {
+        self.shape.iter().product()
+    }
+}
+
+impl Input {
+    /// The number of positions after which the values repeat.
+    pub(super) fn period(&self, shape: &[usize]) -> usize {
+        shape.iter().zip(&self.layout.strides).skip_while(|&(_, &stride)| stride == 0).map(|(len, _)| len).product()
+    }
+
+    /// Copies the values at some positions into a block.
+    ///
+    /// # Safety
+    ///
+    /// The positions are within the input's shape. The block is aligned, has room for them, and overlaps none.
+    pub(super) unsafe fn load(&self, simd: Simd, shape: &[usize], range: Range<usize>, block: *mut u8) {
+        if self.kind != Kind::Offset {
+            // SAFETY: the caller's promise, and the core's that the input is in bounds.
+            return unsafe { self.layout.gather(simd, shape, range, block) };
+        }
+        self.layout.for_each_patch(shape, range, |patch| {
+            let [rows, columns] = patch.shape;
+            for row in 0..rows {
+                let first = self.layout.address as isize + patch.offset + row as isize * patch.strides[0];
+                for column in 0..columns {
+                    let value = (first + column as isize * patch.strides[1]) as i64;
+                    // SAFETY: a patch is a part of the range.
+                    unsafe { block.cast::<i64>().add(patch.skipped + row * columns + column).write(value) };
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,96 @@
+//! Matrix-vector products.
+//!
+//! The work is cut into panels: some rows by one leaf of columns. A panel is read in the order of its memory,
+//! [along the rows](by_rows) or [down the columns](by_columns), and either way adds in the same order. If the rows
+//! have several leaves, the panels' results form a matrix 4,096 times smaller, which is multiplied by ones.
+
+mod by_columns;
+mod by_rows;
+mod reader;
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+use twinpath_core::backend::order::LEAF;
+use twinpath_core::backend::{HostBuffer, MatVec};
+use twinpath_core::{DType, Result};
+
+use self::reader::{Matrix, Reader};
+use crate::lanes::Total;
+use crate::strided::Scratch;
+use crate::{CpuBackend, unsupported};
+
+pub(crate) fn run(backend: &CpuBackend, job: &MatVec<'_>) -> Result<()> {
+    match job.dtype {
+        DType::F32 => run_in::<f32>(backend, job),
+        DType::F64 => run_in::<f64>(backend, job),
+        DType::I64 | DType::U64 => run_in::<u64>(backend, job),
+        dtype => Err(unsupported(format_args!("matrix-vector product"), dtype)),
+    }
+}
+
+fn run_in<T: Total>(backend: &CpuBackend, job: &MatVec<'_>) -> Result<()> {
+    let strides = [job.row_stride, job.column_stride];
+    let matrix = Matrix { address: job.matrix.address(), dtype: job.matrix_dtype, strides, wanted: job.dtype };
+    // SAFETY: the descriptor names contiguous vectors of these lengths, and the result overlaps neither input.
+    let (vector, result) = unsafe {
+        let vector = slice::from_raw_parts(job.vector.address() as *const T, job.columns);
+        (vector, slice::from_raw_parts_mut(job.destination.address() as *mut MaybeUninit<T>, job.rows))
+    };
+    multiply(backend, result, matrix, vector)
+}
+
+/// The matrix must have a row for each element of `result`, and a column for each of `vector`.
+fn multiply<T: Total>(backend: &CpuBackend, result: &mut [MaybeUninit<T>], matrix: Matrix, vector: &[T]) -> Result<()> {
+    let (rows, leaves) = (result.len(), vector.len().div_ceil(LEAF));
+    if leaves == 1 {
+        sum_leaves(backend, result, matrix, vector);
+        return Ok(());
+    }
+    let len = rows.saturating_mul(leaves);
+    let reservation = backend.ledger.reserve(len.saturating_mul(size_of::<T>()))?;
+    let partial = HostBuffer::uninit(T::DTYPE, len)?.into_buffer(Some(reservation));
+    let address = partial.address();
+    // SAFETY: the buffer is this long, and nothing else refers to it.
+    sum_leaves(backend, unsafe { slice::from_raw_parts_mut(address as *mut _, len) }, matrix, vector);
+    let matrix = Matrix { address, dtype: T::DTYPE, strides: [1, rows as isize], wanted: T::DTYPE };
+    multiply(backend, result, matrix, &vec![T::ONE; leaves])
+}
+
+/// Fills `sums` with every row's sum for the first leaf, then for the second, and so on.
+fn sum_leaves<T: Total>(backend: &CpuBackend, sums: &mut [MaybeUninit<T>], matrix: Matrix, vector: &[T]) {
+    let leaves = vector.len().div_ceil(LEAF);
+    let (rows, row_bytes) = (sums.len() / leaves, vector.len().min(LEAF) * size_of::<T>());
+    let is_by_rows = match matrix.strides.map(isize::unsigned_abs) {
+        _ if rows == 1 || vector.len() == 1 => rows == 1,
+        [0, _] | [_, 0] => true,
+        [row_stride, column_stride] => column_stride <= row_stride,
+    };
+    let height = if is_by_rows {
+        by_rows::panel_height(row_bytes)
+    } else {
+        let tasks = backend.workers.tasks(sums.len().saturating_mul(row_bytes));
+        let threads = if tasks > 1 { backend.workers.threads().min(tasks) } else { 1 };
+        by_columns::panel_height::<T>(rows, threads.div_ceil(leaves))
+    };
+    let (panels, address) = (rows.div_ceil(height), sums.as_mut_ptr().expose_provenance());
+    backend.workers.split(leaves * panels, height.min(rows) * row_bytes, &|indices| {
+        let mut reader = Reader::new(backend.simd, if is_by_rows { matrix } else { matrix.transposed() });
+        let mut totals = Scratch::default();
+        for index in indices {
+            let (leaf, row) = (index / panels, index % panels * height);
+            let (column, first) = (leaf * LEAF, leaf * rows + row);
+            let vector = &vector[column..vector.len().min(column + LEAF)];
+            // SAFETY: each panel has its own part of `sums`, and lies within the matrix.
+            unsafe {
+                let sums =
+                    slice::from_raw_parts_mut((address as *mut MaybeUninit<T>).add(first), height.min(rows - row));
+                if is_by_rows {
+                    by_rows::sum_panel(sums, &mut reader, [row, column], vector);
+                } else {
+                    by_columns::sum_panel(sums, &mut reader, [column, row], vector, &mut totals);
+                }
+            }
+        }
+    });
+}

@@ -1,0 +1,190 @@
+//! Moving elements between strided arrays and packed blocks.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::simd::{Simd, vectorized};
+
+pub(crate) type Shape = SmallVec<[usize; 4]>;
+pub(crate) type Strides = SmallVec<[isize; 4]>;
+
+/// Where the positions of a shape lie in memory. Ranges of positions count in C order.
+#[derive(Clone)]
+pub(crate) struct Strided {
+    /// The address of the first position.
+    pub(crate) address: usize,
+    /// The bytes in an element.
+    pub(crate) size: usize,
+    /// In elements, for each axis.
+    pub(crate) strides: Strides,
+}
+
+/// Part of a range of positions: a piece of one row, or several whole rows.
+pub(crate) struct Patch {
+    /// How many of the range's positions come before it.
+    pub(crate) skipped: usize,
+    /// The offset of its first position.
+    pub(crate) offset: isize,
+    pub(crate) shape: [usize; 2],
+    pub(crate) strides: [isize; 2],
+}
+
+impl Strided {
+    /// The address of the element at an offset.
+    pub(crate) fn at(&self, offset: isize) -> *mut u8 {
+        self.address.wrapping_add_signed(offset.wrapping_mul(self.size as isize)) as *mut u8
+    }
+
+    /// The offset of a position.
+    pub(crate) fn offset(&self, shape: &[usize], mut position: usize) -> isize {
+        let mut offset = 0;
+        for (&len, &stride) in shape.iter().zip(&self.strides).skip(1).rev() {
+            offset += (position % len) as isize * stride;
+            position /= len;
+        }
+        offset + position as isize * self.strides[0]
+    }
+
+    /// Whether all the positions follow each other in memory.
+    pub(crate) fn is_packed(&self, shape: &[usize]) -> bool {
+        let mut step = 1;
+        shape.iter().zip(&self.strides).rev().all(|(&len, &stride)| {
+            let follows = stride == step;
+            step *= len as isize;
+            follows
+        })
+    }
+
+    /// The address of some positions, if they follow each other in memory.
+    pub(crate) fn packed(&self, shape: &[usize], range: &Range<usize>) -> Option<*mut u8> {
+        if self.is_packed(shape) {
+            return Some(self.at(range.start as isize));
+        }
+        let columns = shape[shape.len() - 1];
+        let in_one_run = self.strides[shape.len() - 1] == 1 && range.start % columns + range.len() <= columns;
+        in_one_run.then(|| self.at(self.offset(shape, range.start)))
+    }
+
+    pub(crate) fn for_each_patch(&self, shape: &[usize], range: Range<usize>, mut visit: impl FnMut(Patch)) {
+        let last = shape.len() - 1;
+        let (rows, row_stride) = if last > 0 { (shape[last - 1], self.strides[last - 1]) } else { (1, 0) };
+        let (columns, strides) = (shape[last], [row_stride, self.strides[last]]);
+        let mut position = range.start;
+        while position < range.end {
+            let (left, column) = (range.end - position, position % columns);
+            let patch = if column > 0 || left < columns {
+                [1, left.min(columns - column)]
+            } else {
+                [(left / columns).min(rows - position / columns % rows), columns]
+            };
+            let offset = self.offset(shape, position);
+            visit(Patch { skipped: position - range.start, offset, shape: patch, strides });
+            position += patch[0] * patch[1];
+        }
+    }
+
+    /// Copies some positions into a block.
+    ///
+    /// # Safety
+    ///
+    /// The positions can be read. The block is aligned, has room for them, and overlaps none.
+    pub(crate) unsafe fn gather(&self, simd: Simd, shape: &[usize], range: Range<usize>, block: *mut u8) {
+        self.for_each_patch(shape, range, |patch| {
+            let packed = (block.wrapping_add(patch.skipped * self.size), [patch.shape[1] as isize, 1]);
+            // SAFETY: a patch is a part of the range.
+            unsafe { copy_grid(simd, self.size, patch.shape, packed, (self.at(patch.offset), patch.strides)) }
+        });
+    }
+
+    /// Copies a block to some positions.
+    ///
+    /// # Safety
+    ///
+    /// The positions can be written. The block is aligned, holds as many elements, and overlaps none.
+    pub(crate) unsafe fn scatter(&self, simd: Simd, shape: &[usize], range: Range<usize>, block: *const u8) {
+        self.for_each_patch(shape, range, |patch| {
+            let packed = (block.wrapping_add(patch.skipped * self.size), [patch.shape[1] as isize, 1]);
+            // SAFETY: a patch is a part of the range.
+            unsafe { copy_grid(simd, self.size, patch.shape, (self.at(patch.offset), patch.strides), packed) }
+        });
+    }
+}
+
+/// Copies rows and columns of elements of `size` bytes. Each side is an address and two strides.
+///
+/// # Safety
+///
+/// The elements are aligned, those of `from` can be read, those of `to` can be written, and none is in both.
+pub(crate) unsafe fn copy_grid(
+    simd: Simd,
+    size: usize,
+    shape: [usize; 2],
+    to: (*mut u8, [isize; 2]),
+    from: (*const u8, [isize; 2]),
+) {
+    let copy = match size {
+        1 => copy_grid_of::<u8>,
+        2 => copy_grid_of::<u16>,
+        4 => copy_grid_of::<u32>,
+        8 => copy_grid_of::<u64>,
+        _ => unreachable!("no element has {size} bytes"),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { copy(simd, shape, to, from) }
+}
+
+/// Below this length, starting a loop costs more than running it.
+const SHORT: usize = 8;
+
+unsafe fn copy_grid_of<T: Copy>(
+    simd: Simd,
+    mut shape: [usize; 2],
+    (to, mut to_strides): (*mut u8, [isize; 2]),
+    (from, mut from_strides): (*const u8, [isize; 2]),
+) {
+    let is_transposed = from_strides[0] != 0 && from_strides[0].unsigned_abs() < from_strides[1].unsigned_abs();
+    if shape[0] >= SHORT && (shape[1] < SHORT || is_transposed) {
+        shape.reverse();
+        to_strides.reverse();
+        from_strides.reverse();
+    }
+    let (rows, columns) = (shape[0] as isize, shape[1] as isize);
+    // SAFETY: every offset is that of one of the caller's elements.
+    vectorized!(simd, unsafe {
+        for row in 0..rows {
+            let to = to.cast::<T>().offset(row * to_strides[0]);
+            let from = from.cast::<T>().offset(row * from_strides[0]);
+            match (to_strides[1], from_strides[1]) {
+                (1, 1) => from.copy_to_nonoverlapping(to, columns as usize),
+                (1, 0) => copy_row(columns, (to, 1), (&from.read(), 0)),
+                (1, -1) => copy_row(columns, (to, 1), (from, -1)),
+                (to_step, from_step) => copy_row(columns, (to, to_step), (from, from_step)),
+            }
+        }
+    });
+}
+
+#[inline(always)]
+unsafe fn copy_row<T>(len: isize, (to, to_step): (*mut T, isize), (from, from_step): (*const T, isize)) {
+    for index in 0..len {
+        // SAFETY: the caller names a row of each side.
+        unsafe { to.offset(index * to_step).write(from.offset(index * from_step).read()) }
+    }
+}
+
+/// Uninitialised memory for blocks, aligned for any element and to a cache line.
+#[derive(Default)]
+pub(crate) struct Scratch(Vec<MaybeUninit<CacheLine>>);
+
+#[repr(align(64))]
+struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] [u8; 64]);
+
+impl Scratch {
+    /// Room for this many bytes. It moves only if more is asked for than before.
+    pub(crate) fn room(&mut self, bytes: usize) -> *mut u8 {
+        self.0.reserve(bytes.div_ceil(size_of::<CacheLine>()));
+        self.0.as_mut_ptr().cast()
+    }
+}

@@ -1,0 +1,91 @@
+//! Sharing work among threads.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use twinpath_core::{Error, ErrorKind, Result};
+
+const MAX_THREADS: usize = 1024;
+
+/// The least work that repays waking a thread, in bytes of memory traffic or the time that they take.
+const TASK_BYTES: usize = 512 << 10;
+
+/// More tasks than threads, so that a thread which is held up delays little.
+const TASKS_PER_THREAD: usize = 8;
+
+/// The threads that a backend computes on.
+#[derive(Debug, Default)]
+pub(crate) enum Workers {
+    #[default]
+    Global,
+    Caller,
+    Own(ThreadPool),
+}
+
+impl Workers {
+    pub(crate) fn own(threads: usize) -> Result<Self> {
+        match threads {
+            1 => Ok(Self::Caller),
+            2..=MAX_THREADS => {
+                let builder = ThreadPoolBuilder::new().num_threads(threads);
+                builder.thread_name(|index| format!("twinpath-{index}")).build().map(Self::Own).map_err(|error| {
+                    let message = format!("the system would not start {threads} threads ({error}); ask for fewer");
+                    Error::with_source(ErrorKind::Unavailable, message, error)
+                })
+            }
+            _ => {
+                let message = format!("the number of threads must be from 1 to {MAX_THREADS}, not {threads}");
+                Err(Error::new(ErrorKind::InvalidArgument, message))
+            }
+        }
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        match self {
+            Self::Global => rayon::current_num_threads(),
+            Self::Caller => 1,
+            Self::Own(pool) => pool.current_num_threads(),
+        }
+    }
+
+    /// The number of tasks to cut work of this many bytes into. Small work does not even start rayon.
+    pub(crate) fn tasks(&self, bytes: usize) -> usize {
+        match bytes / TASK_BYTES {
+            0 | 1 => 1,
+            _ if self.threads() == 1 => 1,
+            worthwhile => worthwhile.min(self.threads() * TASKS_PER_THREAD),
+        }
+    }
+
+    /// Calls `work` on ranges that cover `0..items` once, and waits for them. Each item costs `item_bytes`.
+    pub(crate) fn split(&self, items: usize, item_bytes: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+        let tasks = self.tasks(items.saturating_mul(item_bytes)).min(items);
+        if tasks <= 1 {
+            return work(0..items);
+        }
+        let start = |task: usize| task * (items / tasks) + task.min(items % tasks);
+        let run = || (0..tasks).into_par_iter().with_max_len(1).for_each(|task| work(start(task)..start(task + 1)));
+        match self {
+            Self::Own(pool) => pool.install(run),
+            _ => run(),
+        }
+    }
+
+    /// The same, with each task given its own part of `items` and the index at which that starts.
+    pub(crate) fn split_mut<T: Send>(&self, items: &mut [T], item_bytes: usize, work: impl Fn(usize, &mut [T]) + Sync) {
+        let address = items.as_mut_ptr().expose_provenance();
+        self.split(items.len(), item_bytes, &|range| {
+            // SAFETY: the ranges are disjoint parts of `items`, which is borrowed until all tasks are done.
+            work(range.start, unsafe {
+                std::slice::from_raw_parts_mut((address as *mut T).add(range.start), range.len())
+            });
+        });
+    }
+}
+
+/// Cuts a range into pieces of `len`, of which the last may be shorter.
+pub(crate) fn pieces(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    let piece = move |start: usize| (start < range.end).then(|| start..range.end.min(start.saturating_add(len)));
+    std::iter::successors(piece(range.start), move |last| piece(last.end))
+}
