@@ -1,0 +1,76 @@
+//! What goes into the compiler, and what comes out.
+
+use std::fmt;
+use std::time::Duration;
+
+use twinpath_core::{Error, ErrorKind, Result};
+
+/// CUDA C++ source, with what is needed to compile it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Program {
+    /// The file name that the compiler's messages give for the source.
+    pub name: String,
+    /// The source.
+    pub source: String,
+    /// Headers held in memory: the name that `#include` gives, and the text.
+    /// A program that includes any other file is compiled every time, since that file may have changed.
+    pub headers: Vec<(String, String)>,
+    /// NVRTC's options, one an item, such as `--fmad=false` or `-DK=3`.
+    /// An `-arch` among them replaces the one that the compiler would pass, which is the way to `sm_90a`.
+    pub options: Vec<String>,
+    /// Compiles even if the cache has the answer, and replaces that.
+    pub fresh: bool,
+}
+
+impl Program {
+    /// A program with no headers and no options.
+    pub fn new(name: impl Into<String>, source: impl Into<String>) -> Self {
+        Self { name: name.into(), source: source.into(), headers: Vec::new(), options: Vec::new(), fresh: false }
+    }
+
+    /// Refuses NULs, at which the compiler would quietly stop reading.
+    pub(super) fn validate(&self) -> Result<()> {
+        let check = |text: &str, what: fmt::Arguments<'_>| {
+            let Some(at) = text.find('\0') else { return Ok(()) };
+            let line = text[..at].matches('\n').count() + 1;
+            let message = format!("cannot compile {:?}: {what} holds a NUL on line {line}; remove it", self.name);
+            Err(Error::new(ErrorKind::InvalidArgument, message))
+        };
+        check(&self.name, format_args!("its name"))?;
+        check(&self.source, format_args!("its source"))?;
+        for (name, text) in &self.headers {
+            check(name, format_args!("the name of the header {name:?}"))?;
+            check(text, format_args!("the header {name:?}"))?;
+        }
+        self.options.iter().try_for_each(|option| check(option, format_args!("the option {option:?}")))
+    }
+}
+
+/// A compiled program.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// What `cuModuleLoadData` takes: a cubin or, if the compiler is older than the architecture,
+    /// PTX that ends in a NUL, which the driver compiles further.
+    pub image: Vec<u8>,
+    /// The PTX.
+    pub ptx: String,
+    /// The compiler's warnings, which the cache keeps too.
+    pub log: String,
+    /// Whether it came from the cache.
+    pub cache_hit: bool,
+    /// How long it took to compile, or to read from the cache.
+    pub duration: Duration,
+}
+
+impl fmt::Debug for Compiled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiled")
+            .field("image", &format_args!("{} bytes", self.image.len()))
+            .field("log", &self.log)
+            .field("cache_hit", &self.cache_hit)
+            .field("duration", &self.duration)
+            .finish_non_exhaustive()
+    }
+}
