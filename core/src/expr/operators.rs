@@ -8,7 +8,7 @@ use ndarray::{DimMax, Dimension};
 use super::{Expr, IntoExpr, Joined};
 use crate::access::Access;
 use crate::backend::{BinaryOp, UnaryOp};
-use crate::{ArrayBase, ArrayView, Bits, Integer, Number};
+use crate::{Array, ArrayBase, ArrayView, Bits, Integer, Number};
 
 /// Calls a macro once for each type that can stand on an operator's left, after the generics that it needs.
 macro_rules! for_each_operand {
@@ -30,6 +30,17 @@ macro_rules! unary {
             }
         }
     };
+    ($Op:ident, $method:ident, $Family:ident) => {
+        for_each_operand!(unary!($Op, $method, $Family) over T);
+
+        impl<T: $Family, D: Dimension> $Op for Array<T, D> {
+            type Output = Expr<'static, T, D>;
+
+            fn $method(self) -> Self::Output {
+                self.into_expr().unary(UnaryOp::$Op)
+            }
+        }
+    };
 }
 
 macro_rules! binary {
@@ -38,6 +49,38 @@ macro_rules! binary {
             type Output = Expr<'a, T, Joined<D, R::Dim>>;
 
             fn $method(self, right: R) -> Self::Output {
+                self.into_expr().binary(BinaryOp::$Op, right)
+            }
+        }
+    };
+}
+
+/// An owned array on the left has no lifetime to give the result, so each type on its right needs its own impl.
+macro_rules! owned_first {
+    ([$($generics:tt)*] $right:ty, $Trait:ident, $method:ident, $Op:ident, $Family:ident) => {
+        impl<'a, T: $Family, D: Dimension, E: Dimension + DimMax<D>, $($generics)*> $Trait<$right> for Array<T, E> {
+            type Output = Expr<'a, T, Joined<E, D>>;
+
+            fn $method(self, right: $right) -> Self::Output {
+                self.into_expr().binary(BinaryOp::$Op, right)
+            }
+        }
+    };
+    ($Trait:ident, $method:ident, $Op:ident, $Family:ident) => {
+        for_each_operand!(owned_first!($Trait, $method, $Op, $Family) over T);
+
+        impl<T: $Family, D: Dimension, E: Dimension + DimMax<D>> $Trait<Array<T, D>> for Array<T, E> {
+            type Output = Expr<'static, T, Joined<E, D>>;
+
+            fn $method(self, right: Array<T, D>) -> Self::Output {
+                self.into_expr().binary(BinaryOp::$Op, right)
+            }
+        }
+
+        impl<T: $Family, D: Dimension> $Trait<T> for Array<T, D> {
+            type Output = Expr<'static, T, D>;
+
+            fn $method(self, right: T) -> Self::Output {
                 self.into_expr().binary(BinaryOp::$Op, right)
             }
         }
@@ -54,20 +97,32 @@ macro_rules! number_first {
             }
         }
     };
+    ($Trait:ident, $method:ident, $Op:ident, $T:ty) => {
+        for_each_operand!(number_first!($Trait, $method, $Op, $T) over $T);
+
+        impl<D: Dimension> $Trait<Array<$T, D>> for $T {
+            type Output = Expr<'static, $T, D>;
+
+            fn $method(self, right: Array<$T, D>) -> Self::Output {
+                self.into_expr().binary(BinaryOp::$Op, right)
+            }
+        }
+    };
 }
 
 macro_rules! operators {
     ($Family:ident $elements:tt: $($Trait:ident $method:ident $Op:ident),+) => {$(
         for_each_operand!(binary!($Trait, $method, $Op, $Family) over T);
+        owned_first!($Trait, $method, $Op, $Family);
         operators!(@number_first $elements $Trait $method $Op);
     )+};
     (@number_first [$($T:ty),+] $Trait:ident $method:ident $Op:ident) => {$(
-        for_each_operand!(number_first!($Trait, $method, $Op, $T) over $T);
+        number_first!($Trait, $method, $Op, $T);
     )+};
 }
 
-for_each_operand!(unary!(Neg, neg, Number) over T);
-for_each_operand!(unary!(Not, not, Bits) over T);
+unary!(Neg, neg, Number);
+unary!(Not, not, Bits);
 operators!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Add add Add, Sub sub Sub, Mul mul Mul, Div div Div);
 operators!(Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]: BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
 operators!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);
