@@ -51,6 +51,18 @@ impl<T> DerefMut for PinnedVec<T> {
     }
 }
 
+impl<T> AsRef<[T]> for PinnedVec<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T> AsMut<[T]> for PinnedVec<T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
+    }
+}
+
 impl<T: fmt::Debug> fmt::Debug for PinnedVec<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
