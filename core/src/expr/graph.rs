@@ -269,7 +269,7 @@ impl<'a> Graph<'a> {
                     name_of(op)
                 );
             };
-            checked_len(&shape, DType::U8)?;
+            checked_len(&shape, self.dtype)?;
             self.shape = shape;
         }
         let mut new_indices = SmallVec::<[u16; 16]>::new();
@@ -314,6 +314,14 @@ impl std::fmt::Debug for Named {
     }
 }
 
+/// `LessEqual` gives `less_equal`.
 fn name_of(op: &dyn std::fmt::Debug) -> String {
-    format!("{op:?}").to_lowercase()
+    let mut name = String::new();
+    for letter in format!("{op:?}").chars() {
+        if letter.is_ascii_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
 }
