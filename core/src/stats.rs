@@ -66,7 +66,8 @@ impl Graph<'_> {
         let nothing =
             Stats { count: 0, nan: len, min: f64::NAN, max: f64::NAN, sum: 0.0, mean: f64::NAN, variance: f64::NAN };
         if len == 0 {
-            return Ok(nothing);
+            // Nothing runs, but arrays of two devices are still a mistake.
+            return self.lower(device, None, |_, _| Ok(())).map(|()| nothing);
         }
         let moments = self.moments(device)?.into_vec()?;
         let (count, sum) = (moments[field!(count)], moments[field!(sum)]);
