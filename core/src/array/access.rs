@@ -1,5 +1,91 @@
 //! How an [`ArrayBase`](super::ArrayBase) holds its memory. These names matter only to code that is generic over
 //! owned arrays and views.
+//!
+//! # What the borrow rules forbid
+//!
+//! An array is never read while it is written, except through [`update`](super::ArrayBase::update):
+//!
+//! ```
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! x.update(|x| x + 1.0)?;
+//! let reversed = x.slice(s![..;-1])?.to_array()?;
+//! x.assign(&reversed)?;
+//! # Ok(()) }
+//! ```
+//!
+//! So a destination cannot be its own source,
+//!
+//! ```compile_fail,E0502
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! x.assign(x.slice(s![..;-1])?)?;
+//! # Ok(()) }
+//! ```
+//!
+//! nor can it change under an expression that reads it:
+//!
+//! ```compile_fail,E0502
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! let doubled = &x * 2.0;
+//! x.assign(0.0)?;
+//! doubled.eval()?;
+//! # Ok(()) }
+//! ```
+//!
+//! There is one writable view at a time:
+//!
+//! ```compile_fail,E0499
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! let mut head = x.slice_mut(s![..2])?;
+//! x.slice_mut(s![1..])?.assign(1.0)?;
+//! head.assign(2.0)?;
+//! # Ok(()) }
+//! ```
+//!
+//! A view cannot outlive its array:
+//!
+//! ```compile_fail,E0505
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! let view = x.view();
+//! drop(x);
+//! view.sum()?;
+//! # Ok(()) }
+//! ```
+//!
+//! A broadcast cannot be written, since its positions share elements:
+//!
+//! ```compile_fail,E0599
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! x.broadcast((2, 3))?.assign(0.0)?;
+//! # Ok(()) }
+//! ```
+//!
+//! Borrowed host data cannot be written through the array,
+//!
+//! ```compile_fail,E0599
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! let host = vec![1.0_f32];
+//! device.borrow(&host)?.assign(0.0)?;
+//! # Ok(()) }
+//! ```
+//!
+//! nor changed behind its back:
+//!
+//! ```compile_fail,E0502
+//! # use twinpath_core::{Device, Result, Vector, s};
+//! # fn run(device: Device, mut x: Vector<f32>) -> Result<()> {
+//! let mut host = vec![1.0_f32];
+//! let borrowed = device.borrow(&host)?;
+//! host.clear();
+//! borrowed.sum()?;
+//! # Ok(()) }
+//! ```
 
 use std::marker::PhantomData;
 
