@@ -87,6 +87,12 @@ fn samples<T: Float>(cx: &Context, function: Function) -> Outcome {
     y.extend(
         (y.len()..x.len()).map(|at| cast::<f64, T>(if at % 4 == 0 { noise.term().round() } else { noise.term() })),
     );
+    if function == Pow {
+        // pow(1, NaN) and pow(NaN, 0) are 1 for a quiet NaN only. C leaves the answer for a signalling one open.
+        for value in x.iter_mut().chain(&mut y).filter(|value| cast::<T, f64>(**value).is_nan()) {
+            *value = cast(f64::NAN);
+        }
+    }
     measure(cx, function, &x, &y)
 }
 
