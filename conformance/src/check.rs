@@ -126,7 +126,7 @@ impl Context {
             cases: cases.saturating_mul(self.effort).saturating_mul(if self.compiles() { 1 } else { 16 }),
             rng_seed: RngSeed::Fixed(self.seed),
             failure_persistence: None,
-            max_shrink_iters: if self.compiles() { 60 } else { 2000 },
+            max_shrink_iters: if self.compiles() { 60 } else { 400 },
             ..Config::default()
         };
         let test = |case| test(&case).map_err(|fault| TestCaseError::fail(fault.0));
