@@ -149,6 +149,10 @@ impl Compiler {
             let kind = if nearest == architecture { "sm" } else { "compute" };
             options.push(format!("--gpu-architecture={kind}_{}{}", nearest.major(), nearest.minor()));
         }
+        // NVRTC's own cache goes through the driver, and would answer for a fresh compile too.
+        if self.version() >= (12, 9) && !program.options.iter().any(|option| option.ends_with("-no-cache")) {
+            options.push("--no-cache".into());
+        }
         options.extend_from_slice(&program.options);
         Ok(options)
     }

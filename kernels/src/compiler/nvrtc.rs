@@ -1,7 +1,7 @@
 //! NVRTC's C interface, made safe.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::ptr;
+use std::{panic, ptr, thread};
 
 use twinpath_core::{Error, ErrorKind, Result};
 
@@ -15,6 +15,10 @@ type Texts = *const *const c_char;
 const SUCCESS: Status = 0;
 const OUT_OF_MEMORY: Status = 1;
 const BUILTINS_FAILED: Status = 7;
+
+/// NVRTC recurses as deep as the source nests, and 1,000 parentheses overflow a Rust thread's usual stack.
+/// Only the pages that it touches cost memory.
+const STACK_BYTES: usize = 256 << 20;
 
 /// The pair of functions that hand over one result: its size, then its bytes.
 #[derive(Clone, Copy)]
@@ -71,6 +75,20 @@ impl Nvrtc {
 
     /// Compiles with `options` in place of the program's own.
     pub(super) fn compile(&self, program: &Program, options: &[String]) -> Result<Output> {
+        let compile = || self.compile_on_this_thread(program, options);
+        thread::scope(|scope| {
+            match thread::Builder::new()
+                .name("twinpath-nvrtc".into())
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, compile)
+            {
+                Ok(thread) => thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
+                Err(_) => compile(),
+            }
+        })
+    }
+
+    fn compile_on_this_thread(&self, program: &Program, options: &[String]) -> Result<Output> {
         let main = CStrings::new([&program.source, &program.name])?;
         let names = CStrings::new(program.headers.iter().map(|(name, _)| name))?;
         let headers = CStrings::new(program.headers.iter().map(|(_, text)| text))?;

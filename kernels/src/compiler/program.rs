@@ -1,5 +1,6 @@
 //! What goes into the compiler, and what comes out.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ impl Program {
         Self { name: name.into(), source: source.into(), headers: Vec::new(), options: Vec::new(), fresh: false }
     }
 
-    /// Refuses NULs, at which the compiler would quietly stop reading.
+    /// Refuses NULs, at which the compiler would quietly stop reading, and two headers of one name.
     pub(super) fn validate(&self) -> Result<()> {
         let check = |text: &str, what: fmt::Arguments<'_>| {
             let Some(at) = text.find('\0') else { return Ok(()) };
@@ -39,7 +40,12 @@ impl Program {
         };
         check(&self.name, format_args!("its name"))?;
         check(&self.source, format_args!("its source"))?;
+        let mut names = HashSet::new();
         for (name, text) in &self.headers {
+            if !names.insert(name) {
+                let message = format!("cannot compile {:?}: two headers are named {name:?}; keep one", self.name);
+                return Err(Error::new(ErrorKind::InvalidArgument, message));
+            }
             check(name, format_args!("the name of the header {name:?}"))?;
             check(text, format_args!("the header {name:?}"))?;
         }

@@ -11,6 +11,8 @@
 // Each test file uses its own part of this.
 #![allow(dead_code)]
 
+pub(crate) mod child;
+
 use std::env;
 use std::path::Path;
 use std::process::ExitCode;
@@ -46,6 +48,16 @@ pub(crate) fn on_each_compiler(name: &str, test: impl Fn(&Compiler) + Clone + Se
     });
     trials.collect()
 }
+
+/// Lists functions that take a compiler as tests of their own names.
+#[allow(unused_macros)]
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        [$($crate::compiler_support::on_each_compiler(stringify!($test), $test)),*].into_iter().flatten().collect::<Vec<_>>()
+    };
+}
+#[allow(unused_imports)]
+pub(crate) use trials;
 
 /// A test that is reported as skipped.
 pub(crate) fn skipped(name: &str, reason: &'static str) -> Trial {
