@@ -7,15 +7,23 @@ use twinpath_core::backend::order::LANES;
 pub(crate) trait Total: Element {
     const ZERO: Self;
     const ONE: Self;
+    const ALL_BITS: Self;
+    fn and(self, mask: Self) -> Self;
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
 }
 
 macro_rules! total {
-    ($($type:ty),+: |$a:ident, $b:ident| $plus:expr, $times:expr) => {$(
+    ($($type:ty),+: |$a:ident, $b:ident| $plus:expr, $times:expr, $and:expr, $all_bits:expr) => {$(
         impl Total for $type {
             const ZERO: Self = 0 as Self;
             const ONE: Self = 1 as Self;
+            const ALL_BITS: Self = $all_bits;
+            #[inline(always)]
+            fn and(self, $b: Self) -> Self {
+                let $a = self;
+                $and
+            }
             #[inline(always)]
             fn plus(self, $b: Self) -> Self {
                 let $a = self;
@@ -30,55 +38,75 @@ macro_rules! total {
     )+};
 }
 
-total!(f32, f64: |a, b| a + b, a * b);
-total!(u64: |a, b| a.wrapping_add(b), a.wrapping_mul(b));
+total!(f32, f64: |a, b| a + b, a * b, Self::from_bits(a.to_bits() & b.to_bits()), Self::from_bits(!0));
+total!(u64: |a, b| a.wrapping_add(b), a.wrapping_mul(b), a & b, !0);
 
-/// The sum of `term(a[i], b[i])` over a leaf.
+/// For each of some leaves, the sum of `term(leaf[i], shared[i])`. They are read side by side, and are as long as
+/// `shared`.
 #[inline(always)]
-pub(crate) fn sum_pairs<A: Copy, T: Total>(a: &[A], b: &[A], term: impl Fn(A, A) -> T) -> T {
-    let ((a_rounds, a_rest), (b_rounds, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut lanes = [T::ZERO; LANES];
-    for (a, b) in a_rounds.iter().zip(b_rounds) {
-        for lane in 0..LANES {
-            lanes[lane] = lanes[lane].plus(term(a[lane], b[lane]));
+pub(crate) fn sums<A: Copy, T: Total, const N: usize>(
+    leaves: [&[A]; N],
+    shared: &[A],
+    term: impl Fn(A, A) -> T,
+) -> [T; N] {
+    let (rounds, rest) = shared.as_chunks::<LANES>();
+    let mut lanes = [[T::ZERO; LANES]; N];
+    for (round, shared) in rounds.iter().enumerate() {
+        for (lanes, leaf) in lanes.iter_mut().zip(&leaves) {
+            let own = &leaf[round * LANES..][..LANES];
+            add_terms(lanes, own, shared, &term);
         }
     }
-    for ((lane, &a), &b) in lanes.iter_mut().zip(a_rest).zip(b_rest) {
-        *lane = lane.plus(term(a, b));
+    let mut sums = [T::ZERO; N];
+    for ((sum, lanes), leaf) in sums.iter_mut().zip(&mut lanes).zip(&leaves) {
+        let own = &leaf[rounds.len() * LANES..];
+        add_terms(lanes, own, rest, &term);
+        *sum = fold(lanes);
     }
-    fold(&mut lanes)
+    sums
 }
 
-/// The sum of `term(values[i])` over a leaf.
 #[inline(always)]
-pub(crate) fn sum<A: Copy, T: Total>(values: &[A], term: impl Fn(A) -> T) -> T {
-    sum_pairs(
-        values,
-        values,
-        #[inline(always)]
-        |value, _| term(value),
-    )
+fn add_terms<A: Copy, T: Total>(lanes: &mut [T], a: &[A], b: &[A], term: &impl Fn(A, A) -> T) {
+    for lane in 0..lanes.len().min(a.len()).min(b.len()) {
+        lanes[lane] = lanes[lane].plus(term(a[lane], b[lane]));
+    }
+}
+
+/// The sum of `term(leaf[i])`. With one leaf, the lanes fit in registers.
+#[inline(always)]
+pub(crate) fn sum<A: Copy, T: Total>(leaf: &[A], term: impl Fn(A) -> T) -> T {
+    let (rounds, rest) = leaf.as_chunks::<LANES>();
+    let mut lanes = [T::ZERO; LANES];
+    for round in rounds {
+        for lane in 0..LANES {
+            lanes[lane] = lanes[lane].plus(term(round[lane]));
+        }
+    }
+    for (lane, &value) in lanes.iter_mut().zip(rest) {
+        *lane = lane.plus(term(value));
+    }
+    fold(&mut lanes)
 }
 
 /// Folds up to [`LANES`] lanes by halves. Those that are missing count as empty.
 #[inline(always)]
 pub(crate) fn fold<T: Total, const N: usize>(lanes: &mut [T; N]) -> T {
-    fold_to::<T, N, 1>(lanes);
-    lanes[0]
+    fold_from(lanes, N)
 }
 
-/// Folds until the first `LEFT` lanes are left.
+/// Folds the first `count` lanes, where `count` is a constant.
 #[inline(always)]
-pub(crate) fn fold_to<T: Total, const N: usize, const LEFT: usize>(lanes: &mut [T; N]) {
+pub(crate) fn fold_from<T: Total, const N: usize>(lanes: &mut [T; N], count: usize) -> T {
+    // Spelled out, so that each loop has a constant length.
     macro_rules! halve {
         ($($half:literal)+) => {$(
-            if $half >= LEFT {
-                for lane in 0..N.saturating_sub($half).min($half) {
-                    lanes[lane] = lanes[lane].plus(lanes[lane + $half]);
-                }
+            for lane in 0..count.saturating_sub($half).min($half) {
+                lanes[lane] = lanes[lane].plus(lanes[lane + $half]);
             }
         )+};
     }
     const { assert!(N <= LANES && LANES == 128) };
     halve!(64 32 16 8 4 2 1);
+    lanes[0]
 }

@@ -6,6 +6,7 @@ mod machine;
 mod map;
 mod math;
 mod matvec;
+mod memory;
 mod reduce;
 mod simd;
 mod strided;

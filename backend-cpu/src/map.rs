@@ -10,6 +10,9 @@ use crate::strided::Strided;
 /// Tasks start at multiples of this many positions, which keeps their blocks as well aligned as the arrays.
 const GRAIN: usize = 1024;
 
+/// The most positions in a tile.
+const TILE: usize = 64 * 64;
+
 pub(crate) fn run(backend: &CpuBackend, job: &Map<'_>) -> Result<()> {
     let evaluation = &job.evaluation;
     if let ([_], [input]) = (evaluation.steps, evaluation.inputs)
@@ -19,21 +22,67 @@ pub(crate) fn run(backend: &CpuBackend, job: &Map<'_>) -> Result<()> {
     }
     let (address, size) = (job.destination.address(), evaluation.dtype().size());
     let destination = Strided { address, size, strides: job.strides.into() };
-    store(backend, job, &Space::new(evaluation)?, &destination, None)
+    let space = Space::new(evaluation)?;
+    match space.transposed_axis() {
+        Some(axis) if space.positions() > TILE => store_tiled(backend, job, &space, &destination, axis),
+        _ => store(backend, job, &space, &destination, None),
+    }
 }
 
-fn store(
-    backend: &CpuBackend,
-    job: &Map<'_>,
-    space: &Space,
-    destination: &Strided,
-    block: Option<usize>,
-) -> Result<()> {
-    let plan = Plan::new(backend.simd, &job.evaluation, space, block)?;
-    let positions = space.positions();
-    backend.workers.split(positions.div_ceil(GRAIN), GRAIN * (plan.cost() + destination.size), &|grains| {
+/// Goes tile by tile over `axis` and the last axis, so that whole cache lines are used along both.
+fn store_tiled(backend: &CpuBackend, job: &Map<'_>, space: &Space, destination: &Strided, axis: usize) -> Result<()> {
+    let last = space.shape.len() - 1;
+    let (rows, columns) = (space.shape[axis], space.shape[last]);
+    // A short side leaves the other more room.
+    let side = |other: usize| TILE / other.min(TILE.isqrt()).next_power_of_two();
+    for down in Cut::of(axis, rows, side(columns)) {
+        for across in Cut::of(last, columns, side(rows)) {
+            let kept = || (0..last).filter(|&other| other != axis);
+            let retile = |layout: &Strided| {
+                let [row, column] = [down, across].map(|cut| layout.strides[cut.axis]);
+                let address = layout.at(down.start as isize * row + across.start as isize * column) as usize;
+                let tiled =
+                    [row.wrapping_mul(down.side as isize), column.wrapping_mul(across.side as isize), row, column];
+                Strided {
+                    address,
+                    size: layout.size,
+                    strides: kept().map(|axis| layout.strides[axis]).chain(tiled).collect(),
+                }
+            };
+            let mut tiled = space.clone();
+            let tiles = [down.count, across.count, down.side, across.side];
+            tiled.shape = kept().map(|axis| space.shape[axis]).chain(tiles).collect();
+            tiled.inputs.iter_mut().for_each(|input| input.layout = retile(&input.layout));
+            store(backend, job, &tiled, &retile(destination), Some(down.side * across.side))?;
+        }
+    }
+    Ok(())
+}
+
+/// Equal tiles along an axis.
+#[derive(Clone, Copy)]
+struct Cut {
+    axis: usize,
+    start: usize,
+    count: usize,
+    side: usize,
+}
+
+impl Cut {
+    /// The whole tiles, and the smaller one that is left.
+    fn of(axis: usize, len: usize, side: usize) -> impl Iterator<Item = Self> {
+        let whole = Self { axis, start: 0, count: len / side, side };
+        let rest = Self { axis, start: whole.count * side, count: 1, side: len % side };
+        [whole, rest].into_iter().filter(|cut| cut.count > 0 && cut.side > 0)
+    }
+}
+
+fn store(backend: &CpuBackend, job: &Map<'_>, space: &Space, destination: &Strided, tile: Option<usize>) -> Result<()> {
+    let plan = Plan::new(backend.simd, &job.evaluation, space, Some(destination), tile)?;
+    let (positions, grain) = (space.positions(), tile.unwrap_or(GRAIN));
+    backend.workers.split(positions.div_ceil(grain), grain * (plan.cost() + destination.size), &|grains| {
         let mut evaluator = Evaluator::new(&plan);
-        for block in plan.blocks(grains.start * GRAIN..positions.min(grains.end * GRAIN)) {
+        for block in plan.blocks(grains.start * grain..positions.min(grains.end * grain)) {
             // SAFETY: the core holds the destination exclusively, and each of its elements is in one block only.
             unsafe {
                 match destination.packed(&space.shape, &block) {

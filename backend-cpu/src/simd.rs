@@ -4,9 +4,6 @@ use std::fmt;
 
 use twinpath_core::{Error, ErrorKind, Result};
 
-/// The bytes in a cache line.
-pub(crate) const CACHE_LINE: usize = 64;
-
 /// An instruction set for the CPU backend. All give the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

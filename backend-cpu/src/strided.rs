@@ -1,10 +1,10 @@
 //! Moving elements between strided arrays and packed blocks.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use crate::memory::{AHEAD, CACHE_LINE, prefetch};
 use crate::simd::{Simd, vectorized};
 
 pub(crate) type Shape = SmallVec<[usize; 4]>;
@@ -138,6 +138,8 @@ pub(crate) unsafe fn copy_grid(
 /// Below this length, starting a loop costs more than running it.
 const SHORT: usize = 8;
 
+const ROWS_AHEAD: isize = 6;
+
 unsafe fn copy_grid_of<T: Copy>(
     simd: Simd,
     mut shape: [usize; 2],
@@ -151,15 +153,29 @@ unsafe fn copy_grid_of<T: Copy>(
         from_strides.reverse();
     }
     let (rows, columns) = (shape[0] as isize, shape[1] as isize);
+    // The processor foresees neither side if that jumps from one short row to another far away.
+    let row_bytes = shape[1] * size_of::<T>();
+    let jumps = |[pitch, step]: [isize; 2]| {
+        step == 1 && row_bytes <= AHEAD && pitch.unsigned_abs() * size_of::<T>() > row_bytes + CACHE_LINE
+    };
+    let (to_jumps, from_jumps) = (jumps(to_strides), jumps(from_strides));
     // SAFETY: every offset is that of one of the caller's elements.
     vectorized!(simd, unsafe {
         for row in 0..rows {
             let to = to.cast::<T>().offset(row * to_strides[0]);
             let from = from.cast::<T>().offset(row * from_strides[0]);
+            if to_jumps {
+                prefetch(to.wrapping_offset(to_strides[0].wrapping_mul(ROWS_AHEAD)).addr(), row_bytes + 1);
+            }
+            if from_jumps {
+                prefetch(from.wrapping_offset(from_strides[0].wrapping_mul(ROWS_AHEAD)).addr(), row_bytes + 1);
+            }
             match (to_strides[1], from_strides[1]) {
                 (1, 1) => from.copy_to_nonoverlapping(to, columns as usize),
                 (1, 0) => copy_row(columns, (to, 1), (&from.read(), 0)),
                 (1, -1) => copy_row(columns, (to, 1), (from, -1)),
+                (1, from_step) => copy_row(columns, (to, 1), (from, from_step)),
+                (to_step, 1) => copy_row(columns, (to, to_step), (from, 1)),
                 (to_step, from_step) => copy_row(columns, (to, to_step), (from, from_step)),
             }
         }
@@ -168,23 +184,11 @@ unsafe fn copy_grid_of<T: Copy>(
 
 #[inline(always)]
 unsafe fn copy_row<T>(len: isize, (to, to_step): (*mut T, isize), (from, from_step): (*const T, isize)) {
-    for index in 0..len {
-        // SAFETY: the caller names a row of each side.
-        unsafe { to.offset(index * to_step).write(from.offset(index * from_step).read()) }
+    // SAFETY: the caller names a row of each side.
+    let copy = |index: isize| unsafe { to.offset(index * to_step).write(from.offset(index * from_step).read()) };
+    // A strided loop does not vectorise, and gains by being unrolled.
+    for group in 0..len / 8 {
+        (0..8).for_each(|index| copy(group * 8 + index));
     }
-}
-
-/// Uninitialised memory for blocks, aligned for any element and to a cache line.
-#[derive(Default)]
-pub(crate) struct Scratch(Vec<MaybeUninit<CacheLine>>);
-
-#[repr(align(64))]
-struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] [u8; 64]);
-
-impl Scratch {
-    /// Room for this many bytes. It moves only if more is asked for than before.
-    pub(crate) fn room(&mut self, bytes: usize) -> *mut u8 {
-        self.0.reserve(bytes.div_ceil(size_of::<CacheLine>()));
-        self.0.as_mut_ptr().cast()
-    }
+    (len / 8 * 8..len).for_each(copy);
 }

@@ -79,7 +79,9 @@ fn every_half_and_every_tie_converts() -> Result<()> {
 #[test]
 fn maps_follow_every_layout() -> Result<()> {
     for device in devices() {
-        for (rows, columns) in [(1, 1), (5, 3), (70_001, 3), (3, 70_001), (130, 517), (600, 129), (64, 64)] {
+        for (rows, columns) in
+            [(1, 1), (5, 3), (70_001, 3), (3, 70_001), (130, 517), (600, 129), (64, 64), (1, 300_000)]
+        {
             let (a, b) = (matrix(rows, columns), matrix(columns, rows));
             let (row, column) = (Array1::from(floats(columns)), matrix(rows, 1));
             let (on_a, on_b) = (device.upload(a.view())?, device.upload(b.view())?);
@@ -161,8 +163,8 @@ where
 #[test]
 fn products_have_the_bits_of_dot_products_in_every_layout() -> Result<()> {
     let devices = devices();
-    let narrow = (1..=18).chain([31, 33, 64, 65, 100, 128, 129, 300]).map(|columns| (700, columns));
-    for (rows, columns) in narrow.chain([(1, 1), (9001, 7), (8200, 70), (4200, 150), (3, 20_000)]) {
+    let narrow = (1..=18).chain([31, 33, 64, 65, 100, 128, 129, 300]).flat_map(|len| [(700, len), (len, 1100)]);
+    for (rows, columns) in narrow.chain([(1, 1), (9001, 7), (8200, 70), (4200, 150), (1100, 1030), (3, 20_000)]) {
         let single = matrix(rows, columns);
         for part in [s![.., ..], s![..;-1, columns / 3..], s![.., ..;-2]] {
             check_matvec(&devices, single.slice(part))?;

@@ -27,7 +27,7 @@ macro_rules! clamped {
 
 // The conditions are constants, so that only the loop that is chosen gets compiled.
 fn between<From: Element, To: Element>() -> Loop {
-    use DType::{F16, F32, F64, I8, I16, I32, U8, U16};
+    use DType::{F16, F32, F64, I8, I16, I32, U8, U16, U32, U64};
     if const { matches!((From::DTYPE, To::DTYPE), (F32, F16)) } {
         halves::narrow
     } else if const { matches!((From::DTYPE, To::DTYPE), (F16, F32)) } {
@@ -36,6 +36,9 @@ fn between<From: Element, To: Element>() -> Loop {
         through_f32::<From, To>
     } else if const { matches!((From::DTYPE, To::DTYPE), (F32 | F64, U8 | I8 | U16 | I16) | (F64, I32)) } {
         float_to_small_integer(From::DTYPE, To::DTYPE)
+    } else if const { !From::DTYPE.is_float() && To::DTYPE.is_signed_integer() } {
+        // Wrapping gives the same bits with or without a sign.
+        cast_loop(From::DTYPE, [U8, U16, U32, U64][size_of::<To>().ilog2() as usize])
     } else {
         each!(|a: From| cast::<From, To>(a))
     }

@@ -9,6 +9,7 @@ mod loops;
 mod plan;
 mod space;
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 
@@ -17,10 +18,10 @@ use twinpath_core::{Element, with_element};
 
 pub(crate) use self::casts::cast_loop;
 pub(crate) use self::loops::Loop;
+use self::plan::Action;
 pub(crate) use self::plan::Plan;
-use self::plan::{Action, Instruction};
 pub(crate) use self::space::Space;
-use crate::strided::Scratch;
+use crate::memory::{Scratch, prefetch};
 
 /// Rows at least this long are not shared between blocks, so that they can be read in place.
 const LONG_ROW: usize = 128;
@@ -28,6 +29,7 @@ const LONG_ROW: usize = 128;
 /// One thread's registers for a plan.
 pub(crate) struct Evaluator<'a> {
     plan: &'a Plan<'a>,
+    positions: usize,
     registers: *mut u8,
     /// Where each step's values for the current block are: in a register, or in place in an input.
     values: SmallVec<[*const u8; 16]>,
@@ -38,39 +40,46 @@ pub(crate) struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     pub(crate) fn new(plan: &'a Plan<'a>) -> Self {
         let mut memory = Scratch::default();
-        let (registers, values) = (memory.room(plan.register_bytes), smallvec![ptr::null(); plan.steps]);
-        let mut evaluator = Self { plan, registers, values, row: Scratch::default(), _register_memory: memory };
+        let (registers, positions) = (memory.room(plan.register_bytes), plan.space.positions());
+        let mut values: SmallVec<_> = smallvec![ptr::null(); plan.steps];
         for instruction in &plan.once {
             let register = registers.wrapping_add(instruction.register);
-            let len = match instruction.action {
-                Action::Repeat { period, .. } => plan.space.positions().min(plan.block + period),
-                _ => plan.block,
-            };
-            // SAFETY: the plan gave the instruction a register of this length.
-            evaluator.values[instruction.step] = unsafe {
+            // SAFETY: the plan gave the instruction a register of the length that is filled here.
+            unsafe {
                 match instruction.action {
-                    Action::Repeat { input, .. } => evaluator.load(input, 0..len, register),
-                    _ => evaluator.execute(instruction, 0..len, register),
+                    Action::Fill(scalar) => with_element!(scalar.dtype(), T => {
+                        let value = MaybeUninit::new(scalar.cast::<T>());
+                        std::slice::from_raw_parts_mut(register.cast(), plan.block).fill(value);
+                    }),
+                    Action::Load(input) => _ = load(plan, input, 0..plan.block, register),
+                    Action::Repeat { input, period } => {
+                        load(plan, input, 0..positions.min(plan.block + period), register);
+                    }
+                    Action::Apply(apply, operands) => {
+                        apply(plan.simd, plan.block, register, &operands.map(|step| values[usize::from(step)]));
+                    }
+                    Action::Packed { .. } | Action::Read(_) => unreachable!("these change from block to block"),
                 }
-            };
+            }
+            values[instruction.step] = register.cast_const();
         }
-        evaluator
+        Self { plan, positions, registers, values, row: Scratch::default(), _register_memory: memory }
     }
 
     /// The values at some positions, which should be few enough to stay in the cache.
     pub(crate) fn values<T: Element>(&mut self, range: Range<usize>) -> &[T] {
-        assert!(T::DTYPE == self.plan.dtype && range.end <= self.plan.space.positions());
-        let values = self.plan.as_array().and_then(|array| array.packed(&self.plan.space.shape, &range));
-        let values = values.unwrap_or_else(|| {
-            let row = self.row.room(range.len() * size_of::<T>());
+        assert!(T::DTYPE == self.plan.dtype && range.end <= self.positions);
+        if let Some(all) = self.plan.as_slice() {
+            return &all[range];
+        }
+        let row = self.row.room(range.len() * size_of::<T>());
+        // SAFETY: the row has room for the whole range, which the blocks fill with values of the plan's type.
+        unsafe {
             for block in self.plan.blocks(range.clone()) {
-                // SAFETY: the row has room for the whole range.
-                unsafe { self.write(block.clone(), row.add((block.start - range.start) * size_of::<T>())) };
+                self.write(block.clone(), row.add((block.start - range.start) * size_of::<T>()));
             }
-            row
-        });
-        // SAFETY: these are initialised values of the plan's type, in an input or in `self`.
-        unsafe { std::slice::from_raw_parts(values.cast(), range.len()) }
+            std::slice::from_raw_parts(row.cast(), range.len())
+        }
     }
 
     /// Stores the values of one of the plan's [`blocks`](Plan::blocks).
@@ -97,51 +106,48 @@ impl<'a> Evaluator<'a> {
     }
 
     unsafe fn run(&mut self, block: Range<usize>, out: Option<*mut u8>) -> *const u8 {
-        assert!(block.len() <= self.plan.block && block.end <= self.plan.space.positions());
-        let last = self.plan.steps - 1;
-        for instruction in &self.plan.each_block {
+        let plan = self.plan;
+        assert!(block.len() <= plan.block && block.end <= self.positions);
+        let (values, streams) = (&mut self.values[..], &plan.streams[..]);
+        let last = values.len() - 1;
+        let mut ahead = block.start + plan.block..block.end + plan.block;
+        for instruction in &plan.each_block[..] {
             let register = self.registers.wrapping_add(instruction.register);
-            let target = match instruction.action {
-                Action::Repeat { .. } => register,
-                _ => out.filter(|_| instruction.step == last).unwrap_or(register),
+            let target = out.filter(|_| instruction.step == last).unwrap_or(register);
+            // SAFETY: the target has room for the block. No step shares a register with its operands, the last
+            // reads no destination in place, and each loop was chosen for its operands' types.
+            values[instruction.step] = unsafe {
+                match instruction.action {
+                    Action::Packed { address, size } => (address + block.start * size) as *const u8,
+                    Action::Apply(apply, [a, b, c]) => {
+                        let share = plan.prefetch_share.min(ahead.len());
+                        for &(address, size) in streams {
+                            prefetch(address + ahead.start * size, share * size);
+                        }
+                        ahead.start += share;
+                        let operands = [values[usize::from(a)], values[usize::from(b)], values[usize::from(c)]];
+                        apply(plan.simd, block.len(), target, &operands);
+                        target
+                    }
+                    Action::Repeat { input, period } => {
+                        register.add(block.start % period * plan.space.inputs[input].layout.size)
+                    }
+                    Action::Read(input) => match plan.space.inputs[input].layout.packed(&plan.space.shape, &block) {
+                        Some(in_place) => in_place,
+                        None => load(plan, input, block.clone(), target),
+                    },
+                    Action::Load(input) => load(plan, input, block.clone(), target),
+                    Action::Fill(_) => unreachable!("scalars are filled once"),
+                }
             };
-            // SAFETY: no step shares a register with its operands, and the last reads no destination in place.
-            self.values[instruction.step] = unsafe { self.execute(instruction, block.clone(), target) };
         }
-        self.values[last]
+        values[last]
     }
+}
 
-    /// Gives the address of the step's values, which is `target` unless they can be read where they are.
-    #[inline(always)]
-    unsafe fn execute(&self, instruction: &Instruction, block: Range<usize>, target: *mut u8) -> *const u8 {
-        let Plan { space, simd, .. } = self.plan;
-        // SAFETY: the caller gives room for the block, and the operands' values are of the types that the loop takes.
-        unsafe {
-            match instruction.action {
-                Action::Fill(scalar) => with_element!(scalar.dtype(), T => {
-                    let value = std::mem::MaybeUninit::new(scalar.cast::<T>());
-                    std::slice::from_raw_parts_mut(target.cast(), block.len()).fill(value);
-                }),
-                Action::Read(input) => match space.inputs[input].layout.packed(&space.shape, &block) {
-                    Some(in_place) => return in_place,
-                    None => return self.load(input, block, target),
-                },
-                Action::Load(input) => return self.load(input, block, target),
-                Action::Repeat { input, period } => {
-                    return target.add(block.start % period * space.inputs[input].layout.size);
-                }
-                Action::Apply(apply, operands) => {
-                    apply(*simd, block.len(), target, &operands.map(|step| self.values[usize::from(step)]));
-                }
-            }
-        }
-        target
-    }
-
-    unsafe fn load(&self, input: usize, block: Range<usize>, target: *mut u8) -> *const u8 {
-        let Plan { space, simd, .. } = self.plan;
-        // SAFETY: the positions are the space's, and the caller gives room for them.
-        unsafe { space.inputs[input].load(*simd, &space.shape, block, target) };
-        target
-    }
+/// Copies an input's values into `target`, which must have room for them, and gives that back.
+unsafe fn load(plan: &Plan<'_>, input: usize, range: Range<usize>, target: *mut u8) -> *const u8 {
+    // SAFETY: the positions are the space's, and the caller gives room for them.
+    unsafe { plan.space.inputs[input].load(plan.simd, &plan.space.shape, range, target) };
+    target
 }

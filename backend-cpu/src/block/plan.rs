@@ -4,16 +4,24 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 use twinpath_core::backend::{BinaryOp, Evaluation, Op, Step, UnaryOp};
-use twinpath_core::{DType, Result, Scalar};
+use twinpath_core::{DType, Element, Result, Scalar};
 
 use super::LONG_ROW;
 use super::loops::{self, Loop};
 use super::space::{Kind, Space};
-use crate::simd::{CACHE_LINE, Simd};
+use crate::memory::{CACHE_LINE, STREAMING_BYTES};
+use crate::simd::Simd;
 use crate::strided::Strided;
 
-/// The bytes in a register, unless the plan is asked for more.
-const REGISTER_BYTES: usize = 2048;
+/// The bytes in a register.
+const REGISTER_BYTES: usize = 4096;
+
+/// The same for a single loop, which has no values to pass on through the cache.
+const SINGLE_LOOP_REGISTER_BYTES: usize = 32 << 10;
+
+/// The same for several loops over main memory. Each loop reads only some of the arrays, so short blocks and
+/// prefetching between the loops are what keeps them all moving.
+const STREAMING_REGISTER_BYTES: usize = 1536;
 
 /// An expression, ready to run over the blocks of a space.
 pub(crate) struct Plan<'a> {
@@ -28,6 +36,12 @@ pub(crate) struct Plan<'a> {
     /// Fills the registers that all blocks share.
     pub(super) once: SmallVec<[Instruction; 4]>,
     pub(super) each_block: SmallVec<[Instruction; 12]>,
+    /// The address and the element size of each array to prefetch.
+    pub(super) streams: SmallVec<[(usize, usize); 4]>,
+    /// The number of positions to prefetch before each loop.
+    pub(super) prefetch_share: usize,
+    /// The length of the rows, if blocks end where they do.
+    row: Option<usize>,
     cost: usize,
 }
 
@@ -42,6 +56,11 @@ pub(super) struct Instruction {
 #[derive(Clone, Copy)]
 pub(super) enum Action {
     Fill(Scalar),
+    /// An input that is packed throughout, and is used in place.
+    Packed {
+        address: usize,
+        size: usize,
+    },
     /// Uses an input in place where it is packed, else loads it.
     Read(usize),
     /// Copies an input into the register.
@@ -55,11 +74,31 @@ pub(super) enum Action {
 }
 
 impl<'a> Plan<'a> {
-    /// `block` is the number of positions to take at a time, if the default does not suit the space.
-    pub(crate) fn new(simd: Simd, evaluation: &Evaluation<'_>, space: &'a Space, block: Option<usize>) -> Result<Self> {
-        let steps = evaluation.steps;
+    /// `destination` is where the values will go, if anywhere. With a `tile`, blocks have just that many positions.
+    pub(crate) fn new(
+        simd: Simd,
+        evaluation: &Evaluation<'_>,
+        space: &'a Space,
+        destination: Option<&Strided>,
+        tile: Option<usize>,
+    ) -> Result<Self> {
+        let (steps, positions) = (evaluation.steps, space.positions());
         let widest = steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
-        let block = block.unwrap_or(REGISTER_BYTES / widest).min(space.positions());
+        let copies =
+            space.inputs.iter().filter(|input| input.kind != Kind::Array || !input.layout.is_packed(&space.shape));
+        let loops = copies.count() + steps.iter().filter(|step| step.op.operands().next().is_some()).count();
+        let arrays = space.inputs.iter().filter(|input| input.kind == Kind::Array).map(|input| &input.layout);
+        let mut streams = SmallVec::new();
+        if loops > 1 && positions.saturating_mul(widest * (space.inputs.len() + 1)) >= STREAMING_BYTES {
+            let packed = arrays.chain(destination).filter(|array| array.is_packed(&space.shape));
+            streams.extend(packed.map(|array| (array.address, array.size)));
+        }
+        let register_bytes = match loops {
+            0 | 1 if evaluation.scalars.is_empty() => SINGLE_LOOP_REGISTER_BYTES,
+            _ if streams.is_empty() => REGISTER_BYTES,
+            _ => STREAMING_REGISTER_BYTES,
+        };
+        let block = tile.unwrap_or(register_bytes / widest).min(positions);
         let mut plan = Self {
             space,
             simd,
@@ -69,6 +108,9 @@ impl<'a> Plan<'a> {
             register_bytes: 0,
             once: SmallVec::new(),
             each_block: SmallVec::new(),
+            streams,
+            prefetch_share: block,
+            row: space.shape[1..].last().copied().filter(|&columns| columns >= LONG_ROW && tile.is_none()),
             cost: steps.iter().map(cost).sum(),
         };
 
@@ -100,7 +142,7 @@ impl<'a> Plan<'a> {
             if let Action::Repeat { .. } = action {
                 plan.register_bytes += 2 * register_size;
                 plan.once.push(instruction);
-            } else {
+            } else if !matches!(action, Action::Packed { .. }) {
                 match free.pop() {
                     Some(register) => instruction.register = register,
                     None => plan.register_bytes += register_size,
@@ -111,6 +153,8 @@ impl<'a> Plan<'a> {
             let finished = step.op.operands().filter(|&operand| last_reader[operand] == index);
             free.extend(finished.filter_map(|operand| borrowed[operand].take()));
         }
+        let loops = plan.each_block.iter().filter(|instruction| matches!(instruction.action, Action::Apply(..)));
+        plan.prefetch_share = block.div_ceil(loops.count().max(1)).next_multiple_of(CACHE_LINE / widest);
         Ok(plan)
     }
 
@@ -126,6 +170,9 @@ impl<'a> Plan<'a> {
             _ if period <= self.block && period < self.space.positions() => {
                 (Action::Repeat { input: index, period }, false)
             }
+            _ if input.layout.is_packed(&self.space.shape) => {
+                (Action::Packed { address: input.layout.address, size: input.layout.size }, false)
+            }
             _ => (Action::Read(index), false),
         }
     }
@@ -137,8 +184,7 @@ impl<'a> Plan<'a> {
 
     /// Cuts a range of positions into blocks.
     pub(crate) fn blocks(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (block, shape) = (self.block, &self.space.shape);
-        let row = shape[1..].last().copied().filter(|&columns| columns >= LONG_ROW);
+        let (block, row) = (self.block, self.row);
         let next = move |start: usize| {
             let len = row.map_or(block, |row| block.min(row - start % row));
             (start < range.end).then(|| start..range.end.min(start + len))
@@ -146,10 +192,13 @@ impl<'a> Plan<'a> {
         std::iter::successors(next(range.start), move |last| next(last.end))
     }
 
-    /// The array, if the expression only reads one.
-    pub(super) fn as_array(&self) -> Option<&Strided> {
+    /// The values at all positions, if the expression only reads a packed array.
+    pub(crate) fn as_slice<T: Element>(&self) -> Option<&'a [T]> {
         match self.each_block[..] {
-            [Instruction { action: Action::Read(input), .. }] => Some(&self.space.inputs[input].layout),
+            [Instruction { action: Action::Packed { address, .. }, .. }] if T::DTYPE == self.dtype => {
+                // SAFETY: the input has an element of this type for each position, and outlives the space.
+                Some(unsafe { std::slice::from_raw_parts(address as *const T, self.space.positions()) })
+            }
             _ => None,
         }
     }

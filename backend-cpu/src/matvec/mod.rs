@@ -1,6 +1,6 @@
 //! Matrix-vector products.
 //!
-//! The work is cut into panels: some rows by one leaf of columns. A panel is read in the order of its memory,
+//! The work is cut into panels: some rows by one or a few leaves of columns. A panel is read in the order of its memory,
 //! [along the rows](by_rows) or [down the columns](by_columns), and either way adds in the same order. If the rows
 //! have several leaves, the panels' results form a matrix 4,096 times smaller, which is multiplied by ones.
 
@@ -11,13 +11,13 @@ mod reader;
 use std::mem::MaybeUninit;
 use std::slice;
 
+use smallvec::SmallVec;
 use twinpath_core::backend::order::LEAF;
 use twinpath_core::backend::{HostBuffer, MatVec};
 use twinpath_core::{DType, Result};
 
 use self::reader::{Matrix, Reader};
 use crate::lanes::Total;
-use crate::strided::Scratch;
 use crate::{CpuBackend, unsupported};
 
 pub(crate) fn run(backend: &CpuBackend, job: &MatVec<'_>) -> Result<()> {
@@ -66,29 +66,32 @@ fn sum_leaves<T: Total>(backend: &CpuBackend, sums: &mut [MaybeUninit<T>], matri
         [0, _] | [_, 0] => true,
         [row_stride, column_stride] => column_stride <= row_stride,
     };
-    let height = if is_by_rows {
-        by_rows::panel_height(row_bytes)
+    let tasks = backend.workers.tasks(sums.len().saturating_mul(row_bytes));
+    let threads = if tasks > 1 { backend.workers.threads().min(tasks) } else { 1 };
+    let (height, width) = if is_by_rows {
+        by_rows::panel_shape::<T>(&matrix, [rows, vector.len()], tasks)
     } else {
-        let tasks = backend.workers.tasks(sums.len().saturating_mul(row_bytes));
-        let threads = if tasks > 1 { backend.workers.threads().min(tasks) } else { 1 };
-        by_columns::panel_height::<T>(rows, threads.div_ceil(leaves))
+        (by_columns::panel_height::<T>(rows, threads.div_ceil(leaves)), LEAF)
     };
-    let (panels, address) = (rows.div_ceil(height), sums.as_mut_ptr().expose_provenance());
-    backend.workers.split(leaves * panels, height.min(rows) * row_bytes, &|indices| {
+    let (down, across) = (rows.div_ceil(height), vector.len().div_ceil(width));
+    let address = sums.as_mut_ptr().expose_provenance();
+    let panel_bytes = height.min(rows) * width.min(vector.len()) * size_of::<T>();
+    backend.workers.split(down * across, panel_bytes, &|panels| {
         let mut reader = Reader::new(backend.simd, if is_by_rows { matrix } else { matrix.transposed() });
-        let mut totals = Scratch::default();
-        for index in indices {
-            let (leaf, row) = (index / panels, index % panels * height);
-            let (column, first) = (leaf * LEAF, leaf * rows + row);
-            let vector = &vector[column..vector.len().min(column + LEAF)];
-            // SAFETY: each panel has its own part of `sums`, and lies within the matrix.
+        let mut totals = Vec::new();
+        for panel in panels {
+            let (row, column) = (panel % down * height, panel / down * width);
+            let vector = &vector[column..vector.len().min(column + width)];
+            // SAFETY: each panel has its own part of `sums` for each of its leaves, and lies within the matrix.
             unsafe {
-                let sums =
-                    slice::from_raw_parts_mut((address as *mut MaybeUninit<T>).add(first), height.min(rows - row));
+                let mut sums: SmallVec<[_; 4]> = (column / LEAF..(column + vector.len()).div_ceil(LEAF))
+                    .map(|leaf| (address as *mut MaybeUninit<T>).add(leaf * rows + row))
+                    .map(|first| slice::from_raw_parts_mut(first, height.min(rows - row)))
+                    .collect();
                 if is_by_rows {
-                    by_rows::sum_panel(sums, &mut reader, [row, column], vector);
+                    by_rows::sum_panel(&mut sums, &mut reader, [row, column], vector);
                 } else {
-                    by_columns::sum_panel(sums, &mut reader, [column, row], vector, &mut totals);
+                    by_columns::sum_panel(sums[0], &mut reader, [column, row], vector, &mut totals);
                 }
             }
         }

@@ -6,8 +6,9 @@ use std::slice;
 use twinpath_core::DType;
 
 use crate::block::{Loop, cast_loop};
+use crate::memory::Scratch;
 use crate::simd::Simd;
-use crate::strided::{Scratch, copy_grid};
+use crate::strided::copy_grid;
 
 /// Lines at least this long are converted one by one. Shorter ones are packed first.
 const LONG_LINE: usize = 64;
@@ -23,6 +24,11 @@ pub(super) struct Matrix {
 }
 
 impl Matrix {
+    /// Whether its lines can be used where they are.
+    pub(super) fn is_ready(&self) -> bool {
+        self.dtype == self.wanted && self.strides[1] == 1
+    }
+
     pub(super) fn transposed(self) -> Self {
         Self { strides: [self.strides[1], self.strides[0]], ..self }
     }
@@ -67,6 +73,15 @@ impl<T> Reader<T> {
     pub(super) fn new(simd: Simd, matrix: Matrix) -> Self {
         let convert = (matrix.dtype != matrix.wanted).then(|| cast_loop(matrix.dtype, matrix.wanted));
         Self { simd, matrix, convert, packed: Scratch::default(), converted: Scratch::default(), element: PhantomData }
+    }
+
+    pub(super) fn is_in_place(&self) -> bool {
+        self.matrix.is_ready()
+    }
+
+    /// The bytes from a line to one that is `lines` further on, if lines are used where they are, else 0.
+    pub(super) fn distance(&self, lines: isize) -> isize {
+        if self.is_in_place() { lines * self.matrix.strides[0] * size_of::<T>() as isize } else { 0 }
     }
 
     /// Gives `count` lines of `len` elements. The first starts at `corner`, and each next one `step` lines on.

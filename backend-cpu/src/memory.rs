@@ -1,0 +1,63 @@
+//! Keeping the memory system busy, and working space.
+//!
+//! A core reads fastest when it has many cache lines on their way at once. A loop that follows a few streams far
+//! apart gets that from the processor, and prefetching only slows it. Other loops ask for lines a little early and
+//! a few at a time: a long burst of requests stalls the core just as the misses would.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+/// The bytes in a cache line.
+pub(crate) const CACHE_LINE: usize = 64;
+
+/// How many bytes ahead of its reads a loop prefetches.
+pub(crate) const AHEAD: usize = 1024;
+
+/// Arrays of this many bytes in all are taken not to be in the cache.
+pub(crate) const STREAMING_BYTES: usize = 4 << 20;
+
+/// The number of streams to read side by side.
+pub(crate) const STREAMS: usize = 4;
+
+/// Asks for some bytes to be brought into the cache. It is only a hint, so any address will do.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize, bytes: usize) {
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
+        let address = address.wrapping_add(line * CACHE_LINE);
+        // SAFETY: a prefetch never faults, and every x86-64 processor has this one.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = address;
+    }
+}
+
+/// Visits `0..len` in runs of up to `run`, taken in turn from [`STREAMS`] parts of it.
+#[inline(always)]
+pub(crate) fn interleave(len: usize, run: usize, mut visit: impl FnMut(Range<usize>)) {
+    let turns = len.div_ceil(run * STREAMS);
+    for turn in 0..turns * STREAMS {
+        let start = (turn % STREAMS * turns + turn / STREAMS) * run;
+        if start < len {
+            visit(start..len.min(start + run));
+        }
+    }
+}
+
+/// Uninitialised memory for blocks, aligned for any element and to a cache line.
+#[derive(Default)]
+pub(crate) struct Scratch(Vec<MaybeUninit<CacheLine>>);
+
+#[repr(align(64))]
+struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] [u8; CACHE_LINE]);
+
+impl Scratch {
+    /// Room for this many bytes. It moves only if more is asked for than before.
+    pub(crate) fn room(&mut self, bytes: usize) -> *mut u8 {
+        self.0.reserve(bytes.div_ceil(CACHE_LINE));
+        self.0.as_mut_ptr().cast()
+    }
+}
