@@ -1,0 +1,31 @@
+//! The commands, one to a file.
+
+mod devices;
+mod eval;
+mod matvec;
+mod selftest;
+mod stats;
+
+use crate::failure::Outcome;
+use crate::session::Session;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Devices(devices::Devices),
+    Selftest(selftest::Selftest),
+    Eval(eval::Eval),
+    Stats(stats::Stats),
+    Matvec(matvec::Matvec),
+}
+
+impl Command {
+    pub(crate) fn run(self, session: &mut Session) -> Outcome {
+        match self {
+            Self::Devices(command) => command.run(session),
+            Self::Selftest(command) => command.run(session),
+            Self::Eval(command) => command.run(session),
+            Self::Stats(command) => command.run(session),
+            Self::Matvec(command) => command.run(session),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! A progress bar that appears only on a terminal, and only once the work has proved long.
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+const PATIENCE: Duration = Duration::from_millis(400);
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Dropping it clears the bar, so do that before printing.
+pub(crate) struct Progress {
+    bar: ProgressBar,
+    /// The thread that draws, which ends when the sender is dropped.
+    painter: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl Progress {
+    pub(crate) fn new(activity: impl Into<String>) -> Self {
+        let bar = ProgressBar::hidden();
+        let (stop, stopped) = mpsc::channel();
+        let painted = bar.clone();
+        let paint = move || {
+            let waits = |time| stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+            if waits(PATIENCE) {
+                painted.set_draw_target(ProgressDrawTarget::stderr());
+                while waits(REDRAW) {
+                    painted.tick();
+                }
+            }
+        };
+        let painter = io::stderr().is_terminal().then(|| thread::Builder::new().spawn(paint).ok()).flatten();
+        let progress = Self { bar, painter: painter.map(|painter| (stop, painter)) };
+        progress.working(activity);
+        progress
+    }
+
+    /// Starts work of unknown length.
+    pub(crate) fn working(&self, activity: impl Into<String>) {
+        self.start(activity.into(), "{spinner} {msg} {elapsed}");
+    }
+
+    /// Starts work on a known number of bytes.
+    pub(crate) fn moving(&self, activity: String, bytes: u64) {
+        self.bar.set_length(bytes);
+        self.start(activity, "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}");
+    }
+
+    pub(crate) fn advance(&self, bytes: u64) {
+        self.bar.inc(bytes);
+    }
+
+    fn start(&self, activity: String, template: &str) {
+        self.bar.reset();
+        self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+        self.bar.set_message(activity);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((stop, painter)) = self.painter.take() {
+            drop(stop);
+            // A bar that failed to draw costs the command nothing.
+            let _ = painter.join();
+        }
+        self.bar.finish_and_clear();
+    }
+}

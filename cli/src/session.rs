@@ -1,0 +1,95 @@
+//! The flags of every command, and the device that they choose.
+
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use twinpath::{Backend, Device, DeviceOptions};
+
+use crate::failure::{Failure, Outcome};
+use crate::output::note;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Settings {
+    /// auto, cpu, cuda, cuda:N, cuda:largest or cuda:smallest [default: TWINPATH_BACKEND, else auto]
+    #[arg(long, global = true)]
+    backend: Option<Backend>,
+    /// CPU threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The most memory that the backend may hold, such as 512MiB or 8GiB
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    memory_limit: Option<u64>,
+    /// Show the backend and where the time went, on standard error
+    #[arg(long, global = true)]
+    timings: bool,
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    parse_size::parse_size(text).map_err(|_| "write a size such as 512MiB or 8GiB")
+}
+
+/// Whether a GPU would finish one pass over `bytes` of host data first, counting the time to open it.
+fn gpu_is_faster(bytes: u64, cpu_threads: usize) -> bool {
+    const GPU_OPENING_SECONDS: f64 = 1.0;
+    // In bytes a second.
+    const UPLOAD_RATE: f64 = 25e9;
+    const CPU_RATE_PER_THREAD: f64 = 10e9;
+    let bytes = bytes as f64;
+    GPU_OPENING_SECONDS + bytes / UPLOAD_RATE < bytes / (CPU_RATE_PER_THREAD * cpu_threads as f64)
+}
+
+/// One run of a command.
+pub(crate) struct Session {
+    settings: Settings,
+    started: Instant,
+    /// The device that was opened last, which is the one that does the work.
+    device: Option<Device>,
+}
+
+impl Session {
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self { settings, started: Instant::now(), device: None }
+    }
+
+    pub(crate) fn backend(&self) -> Outcome<Backend> {
+        self.settings.backend.map_or_else(Backend::from_env, Ok).map_err(|error| Failure::Usage(error.to_string()))
+    }
+
+    pub(crate) fn open(&mut self, backend: Backend) -> Outcome<Device> {
+        let mut options = DeviceOptions::new();
+        if let Some(threads) = self.settings.threads {
+            options = options.threads(threads.get());
+        }
+        if let Some(bytes) = self.settings.memory_limit {
+            options = options.memory_limit(bytes);
+        }
+        let device = options.open(backend)?;
+        device.set_timing(self.settings.timings)?;
+        Ok(self.device.insert(device).clone())
+    }
+
+    /// The device for one pass over files that hold `bytes`.
+    pub(crate) fn open_for_one_pass(&mut self, bytes: u64) -> Outcome<Device> {
+        let backend = self.backend()?;
+        if backend != Backend::Auto {
+            return self.open(backend);
+        }
+        let cpu = self.open(Backend::Cpu)?;
+        if !gpu_is_faster(bytes, cpu.info().threads.unwrap_or(1)) {
+            return Ok(cpu);
+        }
+        let best = self.open(Backend::Auto)?;
+        let has_room_for_a_result = best.info().free_memory.is_none_or(|free| free / 2 >= bytes);
+        if has_room_for_a_result { Ok(best) } else { self.open(Backend::Cpu) }
+    }
+
+    pub(crate) fn report_timings(&self) -> Outcome {
+        if let Some(device) = self.device.as_ref().filter(|_| self.settings.timings) {
+            let mut timings = device.take_timings()?;
+            timings.set_total(self.started.elapsed());
+            note(format_args!("backend  {device}\n{timings}"));
+        }
+        Ok(())
+    }
+}
