@@ -1,0 +1,187 @@
+//! Text expressions: a table for each rule.
+
+use twinpath::limits::{MAX_NESTING, MAX_TEXT_BYTES};
+use twinpath::{DType, ErrorKind, Formula, Result, bf16, f16};
+
+/// The result's type, then its elements.
+fn eval(text: &str) -> Result<String> {
+    let cpu = twinpath::cpu();
+    let inputs = [
+        ("a", cpu.upload(&[1.0_f32, 2.0, 4.0])?.into_any()),
+        ("d", cpu.upload(&[0.5_f64, 0.0, f64::NAN])?.into_any()),
+        ("h", cpu.upload(&[0.1, 1.0, 2048.0].map(f16::from_f32))?.into_any()),
+        ("g", cpu.upload(&[bf16::ONE; 3])?.into_any()),
+        ("w", cpu.upload(&[0_u16, 3, 65535])?.into_any()),
+        ("i", cpu.upload(&[-128_i8, 0, 7])?.into_any()),
+        ("u", cpu.upload(&[0, 7, u64::MAX])?.into_any()),
+        ("m", cpu.upload(&[true, false, true])?.into_any()),
+        ("none", cpu.upload(&[0_f32; 0])?.into_any()),
+        ("größe", cpu.upload(&[[10_i32], [20]])?.into_any()),
+        ("a `b`", cpu.upload(&[9_u8])?.into_any()),
+    ];
+    let result = Formula::parse(text)?.eval(&cpu, inputs.iter().map(|(name, array)| (name, array.view())))?;
+    Ok(format!("{} {result}", result.dtype()))
+}
+
+fn check(rows: &[(&str, &str)]) {
+    for (text, expected) in rows {
+        assert_eq!(eval(text).unwrap(), *expected, "{text}");
+    }
+}
+
+#[test]
+fn precedence_is_pythons() {
+    check(&[
+        ("-2**2", "i64 -4"),
+        ("2**3**2", "i64 512"),
+        ("2**-1*4", "f64 2.0"),
+        ("1 - 2 - 3 * +4", "i64 -13"),
+        ("-a**2", "f32 [-1.0, -4.0, -16.0]"),
+        ("1 < a <= 2", "bool [false, true, false]"),
+        ("0 < 1 < a < 4 or a == 1", "bool [true, true, false]"),
+        ("not a > 1 or m and a > 2", "bool [true, false, true]"),
+    ]);
+}
+
+#[test]
+fn integer_and_bool_arithmetic_is_in_64_bits() {
+    check(&[
+        ("w - w*2", "i64 [0, -3, -65535]"),
+        ("abs(i)", "i64 [128, 0, 7]"),
+        ("m + m", "i64 [2, 0, 2]"),
+        ("-m", "i64 [-1, 0, -1]"),
+        ("w / 2", "f64 [0.0, 1.5, 32767.5]"),
+        ("i / 0", "f64 [-inf, NaN, inf]"),
+        ("floor(w)", "u16 [0, 3, 65535]"),
+        ("sum(m) - sum(w > -1)", "i64 -1"),
+    ]);
+}
+
+#[test]
+fn u64_keeps_its_range() {
+    check(&[
+        ("u * u64(1) + 0", "u64 [0, 7, 18446744073709551615]"),
+        ("u > i", "bool [true, true, true]"),
+        ("i >= u", "bool [false, false, false]"),
+        ("u == -1", "bool [false, false, false]"),
+        ("u == 18446744073709551615", "bool [false, false, true]"),
+        ("maximum(u, i)", "u64 [0, 7, 18446744073709551615]"),
+        ("minimum(u, i)", "i64 [-128, 0, 7]"),
+        ("u + i", "i64 [-128, 7, 6]"),
+    ]);
+}
+
+#[test]
+fn floats_decide_the_type() {
+    check(&[
+        ("a + i", "f32 [-127.0, 2.0, 11.0]"),
+        ("a + d", "f64 [1.5, 2.0, NaN]"),
+        ("floor(h + g)", "f32 [1.0, 2.0, 2049.0]"),
+        ("max(h + 1)", "f16 2048.0"),
+        ("max(h + 1 + 1)", "f16 2050.0"),
+        ("max(f16(h + 1) + 1)", "f16 2048.0"),
+    ]);
+}
+
+#[test]
+fn literals_take_the_type_that_they_meet() {
+    check(&[
+        ("a * (1/4) * sqrt(4)", "f32 [0.5, 1.0, 2.0]"),
+        ("w * 0.5", "f64 [0.0, 1.5, 32767.5]"),
+        ("h == 0.1", "bool [true, false, false]"),
+        ("f32(1.00000005960464477539062500001)", "f32 1.0000001"),
+        ("f16(2049.000000001)", "f16 2050.0"),
+        ("i < 1_000", "bool [true, true, true]"),
+        ("-9223372036854775808", "i64 -9223372036854775808"),
+        ("minimum(a, pi)", "f32 [1.0, 2.0, 3.1415927]"),
+        ("maximum(nan, inf)", "f64 NaN"),
+    ]);
+}
+
+#[test]
+fn powers() {
+    check(&[
+        ("i ** 9", "i64 [-9223372036854775808, 0, 40353607]"),
+        ("i ** -1", "f64 [-0.0078125, inf, 0.14285714285714285]"),
+        ("d ** 0", "f64 [1.0, 1.0, 1.0]"),
+        ("a ** -2.0", "f32 [1.0, 0.25, 0.0625]"),
+        ("a ** 0.5", "f32 [1.0, 1.4142135, 2.0]"),
+        ("2 ** a", "f32 [2.0, 4.0, 16.0]"),
+    ]);
+}
+
+#[test]
+fn logic_choices_reductions_and_names() {
+    check(&[
+        ("d and 1", "bool [true, false, true]"),
+        ("not w", "bool [true, false, false]"),
+        ("where(d, a, 0)", "f32 [1.0, 0.0, 4.0]"),
+        ("where(m, w, i)", "i32 [0, 0, 65535]"),
+        ("clip(i, -1, 5)", "i8 [-1, 0, 5]"),
+        ("clip(w, 1, 70000)", "i64 [1, 3, 65535]"),
+        ("a / max(a) - min(a / max(a))", "f32 [0.0, 0.25, 0.75]"),
+        ("mean(w)", "f64 21846.0"),
+        ("sum(none)", "f32 0.0"),
+        ("sum(größe * a)", "f32 210.0"),
+        ("`a ``b```", "u8 [9]"),
+    ]);
+}
+
+#[test]
+fn an_input_comes_before_a_constant_and_a_bound_formula_can_be_assigned() -> Result<()> {
+    let cpu = twinpath::cpu();
+    let (pi, mut doubled) = (cpu.upload(&[3_i64, 4])?, cpu.zeros::<i64, _>(2)?.into_any());
+    let expr = Formula::parse("pi * 2")?.bind(&cpu, [("pi", pi.as_any())])?;
+    assert_eq!((expr.dtype()?, expr.clone().stats()?.sum), (DType::I64, 14.0));
+    doubled.assign(expr)?;
+    assert_eq!(doubled.to_string(), "[6, 8]");
+    Ok(())
+}
+
+#[test]
+fn mistakes_say_what_to_write() {
+    for (text, advice) in [
+        (" ", "empty"),
+        ("a ^ 2", "`**`"),
+        ("m && m", "`and`"),
+        ("a = 1", "`==`"),
+        ("2a", "`*`"),
+        ("a +", "ends where"),
+        ("sqrt(a", "never closed"),
+        ("a + not m", "parentheses"),
+        ("sqtr(a)", "did you mean `sqrt`"),
+        ("float32(a)", "did you mean `f32`"),
+        ("max(a, 1)", "`maximum(a, b)`"),
+        ("max(none)", "no elements"),
+        ("a + none", "do not broadcast"),
+        ("18446744073709551616", "64 bits"),
+        ("2 ** 2 ** 40", "64 bits"),
+        ("where(m, u, -1)", "cast"),
+    ] {
+        let message = eval(text).unwrap_err().to_string();
+        assert!(message.contains(advice), "{text}: {message}");
+    }
+}
+
+#[test]
+fn a_mistake_is_underlined() {
+    let shown = |text: &str| eval(text).unwrap_err().to_string();
+    assert_eq!(shown("größe + gröse"), "unknown name `gröse`; did you mean `größe`?\n  größe + gröse\n          ^^^^^");
+    assert!(shown("高さ ^ 2").ends_with("\n  高さ ^ 2\n       ^"));
+    assert!(shown("a +\r\n\ta ^ 2").ends_with("\n  line 2:  a ^ 2\n             ^"));
+    let long = shown(&format!("{0}${0}", "a + ".repeat(1000)));
+    let columns: Vec<_> = long.lines().skip(1).map(|line| line.chars().position(|c| "$^".contains(c))).collect();
+    assert_eq!(columns, [Some(39); 2]);
+}
+
+#[test]
+fn nesting_and_length_are_limited() {
+    let nested = |depth| format!("{}1{}", "(0 or 1 and 0 < 1 + 1 * ".repeat(depth), ")".repeat(depth));
+    assert_eq!(eval(&nested(MAX_NESTING)).unwrap(), "bool true");
+    assert_eq!(eval(&format!("{}a", "a+".repeat(999))).unwrap(), "f32 [1000.0, 2000.0, 4000.0]");
+    assert_eq!(eval(&format!("{}1", "1+".repeat(30_000))).unwrap(), "i64 30001");
+    let chains = ["-", "not ", "a**", "abs(", "a+", "a<"].map(|link| link.repeat(10_000) + "a");
+    for text in chains.into_iter().chain([nested(MAX_NESTING + 1), "1".repeat(MAX_TEXT_BYTES + 1)]) {
+        assert_eq!(eval(&text).unwrap_err().kind(), ErrorKind::TooLarge, "{}", &text[..10]);
+    }
+}
