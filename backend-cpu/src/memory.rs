@@ -4,7 +4,6 @@
 //! apart gets that from the processor, and prefetching only slows it. Other loops ask for lines a little early and
 //! a few at a time: a long burst of requests stalls the core just as the misses would.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 /// The bytes in a cache line.
@@ -47,17 +46,18 @@ pub(crate) fn interleave(len: usize, run: usize, mut visit: impl FnMut(Range<usi
     }
 }
 
-/// Uninitialised memory for blocks, aligned for any element and to a cache line.
+/// Uninitialised memory for blocks, aligned to a cache line.
 #[derive(Default)]
-pub(crate) struct Scratch(Vec<MaybeUninit<CacheLine>>);
-
-#[repr(align(64))]
-struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] [u8; CACHE_LINE]);
+pub(crate) struct Scratch(Vec<u8>);
 
 impl Scratch {
     /// Room for this many bytes. It moves only if more is asked for than before.
     pub(crate) fn room(&mut self, bytes: usize) -> *mut u8 {
-        self.0.reserve(bytes.div_ceil(CACHE_LINE));
-        self.0.as_mut_ptr().cast()
+        if bytes == 0 {
+            return std::ptr::without_provenance_mut(CACHE_LINE);
+        }
+        // Aligned by hand, because allocators are several times slower when asked to.
+        self.0.reserve(bytes + CACHE_LINE);
+        self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(CACHE_LINE))
     }
 }
