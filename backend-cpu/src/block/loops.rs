@@ -135,7 +135,7 @@ fn float_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
         (UnaryOp::Exp, DType::F64) => each!(|a: f64| a.exp()),
         (UnaryOp::Log, DType::F64) => each!(|a: f64| a.ln()),
         (UnaryOp::Tanh, DType::F64) => each!(|a: f64| a.tanh()),
-        (UnaryOp::Sigmoid, DType::F64) => each!(|a: f64| 1.0 / (1.0 + (-a).exp())),
+        (UnaryOp::Sigmoid, DType::F64) => each!(|a: f64| sigmoid(a)),
         _ => for_floats!(dtype, T => match op {
             UnaryOp::Neg => Some(each!(|a: T| -a)),
             UnaryOp::Abs => Some(each!(|a: T| a.abs())),
@@ -147,6 +147,13 @@ fn float_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
             _ => None,
         })?,
     })
+}
+
+/// The exponential is taken on the side where it cannot overflow, which would lose the subnormal results.
+#[inline(always)]
+fn sigmoid(x: f64) -> f64 {
+    let small = (-x.abs()).exp();
+    (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
 }
 
 fn integer_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
