@@ -1,7 +1,16 @@
-//! twinpath's CUDA kernels, their compiler and its cache.
+//! twinpath's CUDA kernels, their compiler and its cache. Nothing here needs a GPU.
+//!
+//! Each family of operations has a module that turns the core's descriptor into a [`Launch`]. This crate serves
+//! `twinpath-cuda` alone and changes with it; programs use what `twinpath` re-exports.
 
 pub mod cache;
 mod compiler;
+mod expression;
+mod kernel;
 pub mod locate;
+pub mod map;
+pub mod matvec;
+pub mod reduce;
 
 pub use compiler::{Architecture, Compiled, Compiler, Program};
+pub use kernel::{Kernel, Launch, Words};

@@ -1,0 +1,216 @@
+//! Compiles every kernel, and a spread of generated ones, with each NVRTC for sm_75 and sm_90. Needs no GPU.
+
+mod compiler_support;
+
+use std::collections::HashSet;
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use twinpath_core::backend::{
+    Buffer, ComputeBackend, DeviceInfo, Download, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+};
+use twinpath_core::{
+    DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, bf16, coordinate, f16, s,
+};
+use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, map, matvec, reduce};
+
+/// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
+#[derive(Default)]
+struct Planner {
+    kernels: Mutex<HashSet<Kernel>>,
+    ledger: MemoryLedger,
+    stopwatch: Stopwatch,
+}
+
+impl Planner {
+    fn note(&self, launch: Result<Launch>) -> Result<()> {
+        self.kernels.lock().unwrap().insert(launch?.kernel);
+        Ok(())
+    }
+}
+
+// SAFETY: it touches no memory, and no download succeeds, so unwritten elements are never seen.
+unsafe impl ComputeBackend for Planner {
+    fn info(&self) -> DeviceInfo {
+        DeviceInfo::new("planner", "planner")
+    }
+    fn ledger(&self) -> &MemoryLedger {
+        &self.ledger
+    }
+    fn stopwatch(&self) -> &Stopwatch {
+        &self.stopwatch
+    }
+    fn allocate(&self, _: DType, _: usize) -> Result<Buffer> {
+        Ok(Buffer::new(0, ()))
+    }
+    fn upload(&self, _: Upload<'_>) -> Result<()> {
+        Ok(())
+    }
+    fn download(&self, _: Download<'_>) -> Result<()> {
+        Err(Error::new(ErrorKind::Unsupported, "the planner has no memory"))
+    }
+    fn map(&self, job: &Map<'_>) -> Result<()> {
+        self.note(map::plan(job))
+    }
+    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
+        self.note(reduce::plan_values(job, 0))?;
+        self.note(reduce::plan_results(job, 0, 2, 0))
+    }
+    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
+        self.note(matvec::plan_products(job, 0))?;
+        self.note(matvec::plan_sums(job, 0, 2, 0))
+    }
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+type Work = fn(&Device) -> Result<()>;
+
+fn kernels_of(work: Work) -> HashSet<Kernel> {
+    let device = Device::new(Planner::default());
+    work(&device).unwrap();
+    std::mem::take(&mut device.downcast::<Planner>().unwrap().kernels.lock().unwrap())
+}
+
+fn float_functions<T: Float>(device: &Device) -> Result<()> {
+    let a = device.zeros::<T, _>(64)?;
+    let exact = (-&a).abs().sqrt().floor().ceil().clip(&a, T::default()).mul_add(&a, &a - &a / a.abs() * &a);
+    a.less(&a).select(exact, a.exp().ln().tanh().sigmoid() + a.sin().cos().powf(&a)).eval().map(drop)
+}
+
+fn integer_functions<T: Integer>(device: &Device) -> Result<()> {
+    let a = device.zeros::<T, _>(64)?;
+    let bits = (!(&a << &a) >> &a) & (&a | (&a ^ T::default()));
+    let masks = (a.equal(&a) & !a.not_equal(&a)) | (a.greater(&a) ^ a.less_equal(&a).minimum(a.greater_equal(&a)));
+    masks.select(bits, ((-&a).abs() / &a * &a - &a + &a).clip(&a, &a)).eval().map(drop)
+}
+
+fn casts_from<T: Element>(device: &Device) -> Result<()> {
+    let a = device.zeros::<T, _>(64)?;
+    let mut total = a.cast::<f64>();
+    for &dtype in DType::ALL {
+        total = total + twinpath_core::with_element!(dtype, U => a.cast::<U>().cast::<f64>());
+    }
+    total.eval().map(drop)
+}
+
+fn operations(device: &Device) -> Result<()> {
+    float_functions::<f16>(device)?;
+    float_functions::<f64>(device)?;
+    integer_functions::<i8>(device)?;
+    integer_functions::<u32>(device)?;
+    integer_functions::<i64>(device)?;
+    [casts_from::<bool>, casts_from::<i16>, casts_from::<u64>, casts_from::<bf16>, casts_from::<f64>]
+        .into_iter()
+        .try_for_each(|casts| casts(device))
+}
+
+fn layouts(device: &Device) -> Result<()> {
+    let (mut a, row) = (device.zeros::<f32, _>((8, 8))?, device.zeros::<f32, _>(8)?);
+    a.update(|old| old + &row * row.reshape((8, 1)).unwrap() + coordinate((8, 8), 1).cast())?;
+    a.t_mut().slice_mut(s![1.., ..;-2])?.assign(1.0)?;
+    device.zeros::<u8, _>((1 << 17, 1 << 17))?.t().to_array()?;
+    // More arguments than a launch can take.
+    let cube = device.zeros::<f32, _>((200, 2, 3, 4))?;
+    let parts = (0..200).map(|index| cube.index_axis(0, index).unwrap().t().into_expr());
+    parts.reduce(|total, part| total + part).unwrap().eval().map(drop)
+}
+
+fn reductions(device: &Device) -> Result<()> {
+    let a = device.zeros::<f32, _>((8, 8))?;
+    a.sum()?;
+    a.t().min()?;
+    a.variance()?;
+    a.less(0.0).max()?;
+    device.zeros::<i64, _>(8)?.variance()?;
+    device.zeros::<i8, _>(8)?.sum().map(drop)
+}
+
+fn products<T: Element>(device: &Device, shapes: &[(usize, usize)]) -> Result<()> {
+    for &(rows, columns) in shapes {
+        let matrix = device.zeros::<T, _>((rows, columns))?;
+        matrix.matvec(&device.zeros(columns)?)?;
+        matrix.t().matvec(&device.zeros(rows)?)?;
+    }
+    Ok(())
+}
+
+fn matvecs(device: &Device) -> Result<()> {
+    products::<f32>(device, &[(4096, 4096), (1001, 999), (1000, 7), (64, 64)])?;
+    products::<f64>(device, &[(1000, 33)])?;
+    products::<f16>(device, &[(1000, 1000)])?;
+    products::<i8>(device, &[(2, 3)])
+}
+
+const WORK: [(&str, Work); 4] =
+    [("operations", operations), ("layouts", layouts), ("reductions", reductions), ("matvecs", matvecs)];
+
+fn compiles_cleanly(compiler: &Compiler, work: Work) {
+    for kernel in kernels_of(work) {
+        for architecture in [Architecture::new(7, 5), Architecture::new(9, 0)] {
+            let program = kernel.program().unwrap();
+            let compiled =
+                compiler.compile(&program, architecture).unwrap_or_else(|error| panic!("{error}\n{}", program.source));
+            assert_eq!(compiled.log.trim(), "", "warnings for {architecture} in\n{}", program.source);
+            assert!(compiled.ptx.contains(&format!(".entry {}(", kernel.name())));
+        }
+    }
+}
+
+fn arithmetic_is_not_fused_or_flushed(compiler: &Compiler) {
+    let kernels = kernels_of(|device| {
+        let a = device.zeros::<f32, _>((64, 64))?;
+        (&a * &a + &a / a.sqrt()).sum()?;
+        a.matvec(&a.row(0)?).map(drop)
+    });
+    for kernel in kernels {
+        let ptx = compiler.compile(&kernel.program().unwrap(), Architecture::new(9, 0)).unwrap().ptx;
+        // An operation with no rounding mode may be fused by the assembler.
+        for forbidden in ["fma.", ".ftz", ".approx", "mul.f32", "add.f32"] {
+            assert!(!ptx.contains(forbidden), "{forbidden} in {kernel:?}");
+        }
+    }
+}
+
+fn every_source_file_is_compiled() {
+    let compiled: HashSet<_> =
+        WORK.iter().flat_map(|&(_, work)| kernels_of(work)).map(|kernel| kernel.name()).collect();
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cuda")).unwrap() {
+        if let Some(name) = entry.unwrap().file_name().to_str().unwrap().strip_suffix(".cu") {
+            assert!(compiled.contains(name), "no work here launches {name}.cu");
+        }
+    }
+}
+
+fn a_new_size_or_scalar_needs_no_new_kernel() {
+    let kernels = kernels_of(|device| {
+        for (len, factor, offset) in [(5, 2.0, 2.0), (1 << 20, 0.0, 1.0), (77, f32::NAN, 3.0)] {
+            (&device.zeros::<f32, _>(len)? * factor + offset).eval()?;
+        }
+        Ok(())
+    });
+    // One fills the input, and one is the expression.
+    assert_eq!(kernels.len(), 2);
+}
+
+fn main() -> ExitCode {
+    let plain = |name: &str, test: fn()| {
+        libtest_mimic::Trial::test(name, move || {
+            test();
+            Ok(())
+        })
+    };
+    let mut trials = vec![
+        plain("every_source_file_is_compiled", every_source_file_is_compiled),
+        plain("a_new_size_or_scalar_needs_no_new_kernel", a_new_size_or_scalar_needs_no_new_kernel),
+    ];
+    trials.extend(compiler_support::on_each_compiler(
+        "arithmetic_is_not_fused_or_flushed",
+        arithmetic_is_not_fused_or_flushed,
+    ));
+    for (name, work) in WORK {
+        trials.extend(compiler_support::on_each_compiler(name, move |compiler| compiles_cleanly(compiler, work)));
+    }
+    compiler_support::run(trials)
+}
