@@ -122,6 +122,21 @@ impl DeviceOptions {
         }))
     }
 
+    #[cfg(feature = "cuda")]
+    fn open_gpu(&self, backend: Backend) -> Result<Device> {
+        use twinpath_cuda::{CudaBackend, GpuChoice};
+        let gpu = CudaBackend::open(match backend {
+            Backend::Cuda(index) => GpuChoice::Index(index),
+            Backend::CudaSmallest => GpuChoice::Smallest,
+            _ => GpuChoice::Largest,
+        })?;
+        Ok(Device::new(match self.threads {
+            Some(threads) => gpu.with_transfer_threads(threads),
+            None => gpu,
+        }))
+    }
+
+    #[cfg(not(feature = "cuda"))]
     fn open_gpu(&self, _: Backend) -> Result<Device> {
         Err(built_without_cuda())
     }
@@ -145,9 +160,13 @@ pub fn open(backend: &str) -> Result<Device> {
 
 /// Describes each visible GPU. If there is none, the error says why and what to do.
 pub fn gpus() -> Result<Vec<DeviceInfo>> {
+    #[cfg(feature = "cuda")]
+    return twinpath_cuda::gpus();
+    #[cfg(not(feature = "cuda"))]
     Err(built_without_cuda())
 }
 
+#[cfg(not(feature = "cuda"))]
 fn built_without_cuda() -> Error {
     Error::new(ErrorKind::Unavailable, "this program was built without CUDA; turn on twinpath's `cuda` feature")
 }

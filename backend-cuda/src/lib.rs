@@ -1,1 +1,20 @@
 //! twinpath's CUDA backend.
+//!
+//! The driver and NVRTC are loaded at run time, so building this needs no toolkit and a program starts without
+//! a GPU.
+
+mod backend;
+mod context;
+mod driver;
+mod gpu;
+mod launch;
+mod matvec;
+mod memory;
+mod module;
+mod reduce;
+mod stream;
+mod timing;
+mod transfer;
+
+pub use backend::CudaBackend;
+pub use gpu::{GpuChoice, gpus};

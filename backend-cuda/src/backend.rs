@@ -1,0 +1,135 @@
+//! The backend: one GPU, with one stream that all work is queued on.
+
+use std::ffi::c_void;
+use std::num::NonZero;
+use std::sync::Arc;
+
+use twinpath_core::backend::{
+    Buffer, ComputeBackend, DeviceInfo, Download, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+};
+use twinpath_core::{DType, Phase, Result};
+use twinpath_kernels::{Architecture, Compiler};
+
+use crate::context::Context;
+use crate::gpu::{Gpu, GpuChoice};
+use crate::launch::LoadedKernels;
+use crate::memory::{DeviceMemory, PinnedMemory, Pool};
+use crate::stream::Stream;
+use crate::timing::Timeline;
+use crate::transfer::Staging;
+use crate::{driver, matvec, reduce};
+
+/// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
+pub struct CudaBackend {
+    pub(crate) kernels: LoadedKernels,
+    pub(crate) staging: Staging,
+    pub(crate) timeline: Timeline,
+    pub(crate) stream: Arc<Stream>,
+    pub(crate) compiler: Arc<Compiler>,
+    pub(crate) architecture: Architecture,
+    pool: Arc<Pool>,
+    gpu: Gpu,
+}
+
+impl CudaBackend {
+    /// Opens a GPU. If the driver, the GPU or NVRTC is missing, the error says what to do.
+    pub fn open(choice: GpuChoice) -> Result<Self> {
+        let gpu = Gpu::choose(choice)?;
+        let (major, minor) = gpu.properties.compute_capability;
+        let architecture = Architecture::new(major, minor);
+        let compiler = Compiler::load(Some(driver::load()?), Some(architecture))?;
+        let stream = Arc::new(Stream::new(&Context::retain(gpu.handle)?)?);
+        Ok(Self {
+            kernels: LoadedKernels::default(),
+            staging: Staging::new(std::thread::available_parallelism().map_or(1, NonZero::get)),
+            timeline: Timeline::default(),
+            pool: Pool::new(&gpu, &stream)?,
+            stream,
+            compiler,
+            architecture,
+            gpu,
+        })
+    }
+
+    /// Limits the host threads that take part in a large transfer.
+    #[must_use]
+    pub fn with_transfer_threads(self, threads: usize) -> Self {
+        Self { staging: Staging::new(threads), ..self }
+    }
+
+    /// The `CUstream` that all work is queued on. Another library that queues its own work there sees the arrays
+    /// in order. It is valid while this backend lives.
+    pub fn stream_handle(&self) -> *mut c_void {
+        self.stream.handle().cast()
+    }
+
+    /// The `CUcontext`: the GPU's primary one, which the CUDA runtime uses too.
+    pub fn context_handle(&self) -> *mut c_void {
+        self.stream.context().handle().cast()
+    }
+
+    pub(crate) fn take_memory(&self, bytes: usize) -> Result<DeviceMemory> {
+        self.timeline.stopwatch.time(Phase::Allocate, || self.pool.allocate(bytes))
+    }
+}
+
+// SAFETY: the kernels write every element of their destination and nothing else, work and frees run in the order
+// of one stream, and each transfer waits until it is done with the host's memory.
+unsafe impl ComputeBackend for CudaBackend {
+    fn info(&self) -> DeviceInfo {
+        self.gpu.describe(self.stream.context().free_memory().ok())
+    }
+
+    fn ledger(&self) -> &MemoryLedger {
+        self.pool.ledger()
+    }
+
+    fn stopwatch(&self) -> &Stopwatch {
+        &self.timeline.stopwatch
+    }
+
+    fn allocate(&self, dtype: DType, len: usize) -> Result<Buffer> {
+        let memory = self.take_memory(len.saturating_mul(dtype.size()))?;
+        Ok(Buffer::new(memory.address(), memory))
+    }
+
+    fn allocate_pinned(&self, dtype: DType, len: usize) -> Result<Buffer> {
+        let pin = || PinnedMemory::new(self.stream.context(), len.saturating_mul(dtype.size()));
+        let memory = self.timeline.stopwatch.time(Phase::Allocate, pin)?;
+        Ok(Buffer::new(memory.start().expose_provenance(), memory))
+    }
+
+    fn pooled_bytes(&self) -> Result<u64> {
+        self.pool.pooled_bytes()
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.staging.release();
+        self.pool.trim()
+    }
+
+    fn upload(&self, job: Upload<'_>) -> Result<()> {
+        self.copy_up(job)
+    }
+
+    fn download(&self, job: Download<'_>) -> Result<()> {
+        self.copy_down(job)
+    }
+
+    fn map(&self, job: &Map<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::map::plan(job)?)
+    }
+
+    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
+        reduce::run(self, job)
+    }
+
+    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
+        matvec::run(self, job)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.stream.synchronize()?;
+        self.timeline.settle()
+    }
+}

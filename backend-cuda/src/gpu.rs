@@ -1,0 +1,121 @@
+//! Finding, describing and choosing GPUs.
+
+use std::cmp::Reverse;
+use std::ffi::CStr;
+
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute};
+use twinpath_core::backend::{DeviceInfo, GpuInfo};
+use twinpath_core::{Error, ErrorKind, Result};
+
+use crate::context::Context;
+use crate::driver::{self, call};
+
+/// Which of the visible GPUs to use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GpuChoice {
+    /// The one with this index.
+    Index(usize),
+    /// The one with the most memory, the first of equals.
+    Largest,
+    /// The one with the least memory, the first of equals.
+    Smallest,
+}
+
+const PROHIBITED: &str = "prohibited";
+
+/// Describes each GPU that `CUDA_VISIBLE_DEVICES` leaves. If there is none, the error says why and what to do.
+pub fn gpus() -> Result<Vec<DeviceInfo>> {
+    // Only a context can tell the free memory, and another process may have the GPU to itself.
+    let describe = |gpu: Gpu| gpu.describe(Context::retain(gpu.handle).and_then(|context| context.free_memory()).ok());
+    Ok(Gpu::all()?.into_iter().map(describe).collect())
+}
+
+pub(crate) struct Gpu {
+    pub(crate) handle: CUdevice,
+    pub(crate) properties: GpuInfo,
+    pub(crate) has_memory_pools: bool,
+    name: String,
+    memory: u64,
+}
+
+impl Gpu {
+    pub(crate) fn choose(choice: GpuChoice) -> Result<Self> {
+        let all = Self::all()?;
+        let count = all.len();
+        let mut all = all.into_iter();
+        let is_prohibited = |gpu: &Self| gpu.properties.compute_mode == PROHIBITED;
+        let chosen = match choice {
+            GpuChoice::Index(index) => all.nth(index),
+            GpuChoice::Largest => all.min_by_key(|gpu| (is_prohibited(gpu), Reverse(gpu.memory))),
+            GpuChoice::Smallest => all.min_by_key(|gpu| (is_prohibited(gpu), gpu.memory)),
+        };
+        chosen.ok_or_else(|| {
+            let GpuChoice::Index(index) = choice else { unreachable!("there is at least one GPU") };
+            Error::new(
+                ErrorKind::OutOfRange,
+                format!("there is no GPU {index}: the visible ones are numbered 0 to {}", count - 1),
+            )
+        })
+    }
+
+    pub(crate) fn describe(&self, free_memory: Option<u64>) -> DeviceInfo {
+        let mut info = DeviceInfo::new(format!("cuda:{}", self.properties.index), &self.name);
+        info.total_memory = Some(self.memory);
+        info.free_memory = free_memory;
+        info.gpu = Some(self.properties.clone());
+        info
+    }
+
+    /// Never empty.
+    fn all() -> Result<Vec<Self>> {
+        driver::load()?;
+        let mut count = 0;
+        // SAFETY: `count` is valid for the write.
+        unsafe { call!(cuDeviceGetCount(&mut count)) }?;
+        if count <= 0 {
+            return Err(driver::unavailable(format!("the NVIDIA driver sees no GPU; {}", driver::no_gpu_advice())));
+        }
+        (0..count).map(Self::query).collect()
+    }
+
+    fn query(index: i32) -> Result<Self> {
+        use CUdevice_attribute::*;
+        let (mut handle, mut memory, mut name) = (0, 0, [0_u8; 256]);
+        // SAFETY: each pointer is valid for its write, and the name's last byte stays 0.
+        unsafe {
+            call!(cuDeviceGet(&mut handle, index))?;
+            call!(cuDeviceTotalMem_v2(&mut memory, handle))?;
+            call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, handle))?;
+        }
+        let attribute = |attribute| {
+            let mut value = 0;
+            // SAFETY: `value` is valid for the write.
+            unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, handle)) }.map(|()| value.unsigned_abs())
+        };
+        let mut properties = GpuInfo::default();
+        properties.index = index as usize;
+        properties.compute_capability = (
+            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+        );
+        properties.compute_mode = match attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? {
+            0 => "default".to_owned(),
+            2 => PROHIBITED.to_owned(),
+            3 => "exclusive process".to_owned(),
+            other => format!("mode {other}"),
+        };
+        properties.memory_clock_khz = attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
+        properties.memory_bus_bits = attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?;
+        properties.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        properties.max_threads_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        properties.shared_memory_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
+        Ok(Self {
+            handle,
+            properties,
+            has_memory_pools: attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+            memory: memory as u64,
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! Running the built-in kernels, each compiled and loaded on its first use.
+
+use std::sync::{PoisonError, RwLock};
+
+use rustc_hash::FxHashMap;
+use twinpath_core::backend::order::LEAF;
+use twinpath_core::{Phase, Result};
+use twinpath_kernels::{Kernel, Launch};
+
+use crate::CudaBackend;
+use crate::memory::DeviceMemory;
+use crate::module::{Function, Module};
+
+/// Modules stay loaded for as long as the device is open.
+#[derive(Default)]
+pub(crate) struct LoadedKernels(RwLock<FxHashMap<Kernel, (Module, Function)>>);
+
+impl CudaBackend {
+    /// Queues a launch that the kernels crate planned from a descriptor.
+    pub(crate) fn launch(&self, launch: &Launch) -> Result<()> {
+        let function = self.function(&launch.kernel)?;
+        let in_memory = launch.kernel.takes_words_in_memory().then(|| self.upload_words(&launch.words)).transpose()?;
+        let address = in_memory.as_ref().map(|memory| [memory.address() as u64]);
+        let words = address.as_ref().map_or(&launch.words[..], |address| address);
+        // SAFETY: modules are never removed, the words are the kernel's one parameter, and the plan stays inside
+        // the ranges that the core checked.
+        self.timeline.time(&self.stream, Phase::Compute, || unsafe {
+            function.launch(
+                &self.stream,
+                [launch.blocks, 1, 1],
+                [launch.threads, 1, 1],
+                0,
+                &mut [words.as_ptr().cast_mut().cast()],
+            )
+        })
+    }
+
+    /// Reduces rows of `terms` level by level, until each has one result in `destination`.
+    ///
+    /// `plan` gets the address and the length of the rows of earlier results, if there are any, and where to write.
+    /// `bytes_per_leaf` is the size of one result from each row.
+    pub(crate) fn launch_levels(
+        &self,
+        mut terms: usize,
+        bytes_per_leaf: usize,
+        destination: usize,
+        plan: impl Fn(Option<(usize, usize)>, usize) -> Result<Launch>,
+    ) -> Result<()> {
+        let mut earlier: Option<DeviceMemory> = None;
+        loop {
+            let leaves = terms.div_ceil(LEAF);
+            let results = (leaves > 1).then(|| self.take_memory(leaves.saturating_mul(bytes_per_leaf))).transpose()?;
+            let source = earlier.as_ref().map(|memory| (memory.address(), terms));
+            self.launch(&plan(source, results.as_ref().map_or(destination, DeviceMemory::address))?)?;
+            if results.is_none() {
+                return Ok(());
+            }
+            (earlier, terms) = (results, leaves);
+        }
+    }
+
+    fn function(&self, kernel: &Kernel) -> Result<Function> {
+        if let Some(&(_, function)) = self.kernels.0.read().unwrap_or_else(PoisonError::into_inner).get(kernel) {
+            return Ok(function);
+        }
+        // With no lock held, so that other threads launch and compile meanwhile.
+        let loaded = self.timeline.stopwatch.time(Phase::Compile, || self.load(kernel))?;
+        let mut kernels = self.kernels.0.write().unwrap_or_else(PoisonError::into_inner);
+        Ok(kernels.entry(kernel.clone()).or_insert(loaded).1)
+    }
+
+    fn load(&self, kernel: &Kernel) -> Result<(Module, Function)> {
+        let compiled = self.compiler.compile(&kernel.program()?, self.architecture)?;
+        // SAFETY: the image is what the compiler gave.
+        let module = unsafe { Module::load(&self.stream, &compiled.image) }?;
+        let function = module.function(kernel.name())?;
+        Ok((module, function))
+    }
+
+    fn upload_words(&self, words: &[u64]) -> Result<DeviceMemory> {
+        let memory = self.take_memory(size_of_val(words))?;
+        // SAFETY: both hold that many bytes, and the copy is waited for.
+        let queued = unsafe { self.stream.copy_to_device(memory.address(), words.as_ptr().cast(), size_of_val(words)) };
+        queued.and(self.stream.synchronize()).map(|()| memory)
+    }
+}

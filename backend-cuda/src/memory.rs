@@ -1,0 +1,180 @@
+//! Device memory from a pool, and pinned host memory.
+
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{
+    CU_MEMHOSTALLOC_PORTABLE, CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
+};
+use twinpath_core::backend::{ByteSize, MemoryLedger, Reservation};
+use twinpath_core::{ErrorKind, Result};
+
+use crate::context::{Context, Handle};
+use crate::driver::call;
+use crate::gpu::Gpu;
+use crate::stream::Stream;
+
+/// Takes and frees memory in the order of one stream, so neither waits for the GPU.
+pub(crate) struct Pool {
+    /// The pool is our own, so that its settings and its trimming leave other libraries alone. Some virtual GPUs
+    /// have no pools, and get plain allocations.
+    handle: Option<Handle<CUmemoryPool>>,
+    stream: Arc<Stream>,
+    ledger: MemoryLedger,
+}
+
+impl Pool {
+    pub(crate) fn new(gpu: &Gpu, stream: &Arc<Stream>) -> Result<Arc<Self>> {
+        let mut pool = Self { handle: None, stream: Arc::clone(stream), ledger: MemoryLedger::default() };
+        if gpu.has_memory_pools {
+            // SAFETY: the driver asks for zeros in the fields that are not set, and each enum has a variant 0.
+            let mut properties: CUmemPoolProps = unsafe { std::mem::zeroed() };
+            properties.allocType = CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+            properties.location.type_ = CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+            properties.location.id = gpu.handle;
+            let mut handle = ptr::null_mut();
+            // SAFETY: both pointers are valid.
+            stream.context().enter(|| unsafe { call!(cuMemPoolCreate(&mut handle, &properties)) })?;
+            pool.handle = Some(Handle(handle));
+            pool.keep_up_to_the_limit()?;
+        }
+        Ok(Arc::new(pool))
+    }
+
+    pub(crate) fn ledger(&self) -> &MemoryLedger {
+        &self.ledger
+    }
+
+    pub(crate) fn allocate(self: &Arc<Self>, bytes: usize) -> Result<DeviceMemory> {
+        let reservation = self.ledger.reserve(bytes)?;
+        let address = match self.take(bytes) {
+            // What queued work still holds, or what is pooled in the wrong sizes, may make the difference.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => self.trim().and_then(|()| self.take(bytes)),
+            result => result,
+        };
+        let address = address.map_err(|error| {
+            let free = self.stream.context().free_memory().map(|free| format!(", with {} free", ByteSize(free)));
+            error.context(format_args!(
+                "cannot take {} of GPU memory{}",
+                ByteSize(bytes as u64),
+                free.unwrap_or_default()
+            ))
+        })?;
+        Ok(DeviceMemory { address, pool: Arc::clone(self), _reservation: reservation })
+    }
+
+    fn take(&self, bytes: usize) -> Result<u64> {
+        let mut address = 0;
+        if bytes > 0 {
+            // SAFETY: `address` is valid for the write, and the handles are alive.
+            self.stream.context().enter(|| unsafe {
+                match self.handle {
+                    Some(pool) => call!(cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, self.stream.handle())),
+                    None => call!(cuMemAlloc_v2(&mut address, bytes)),
+                }
+            })?;
+        }
+        Ok(address)
+    }
+
+    pub(crate) fn pooled_bytes(&self) -> Result<u64> {
+        let Some(pool) = self.handle else { return Ok(0) };
+        let (mut reserved, attribute) = (0_u64, CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
+        // SAFETY: this attribute is a u64.
+        self.stream
+            .context()
+            .enter(|| unsafe { call!(cuMemPoolGetAttribute(pool.0, attribute, (&raw mut reserved).cast())) })?;
+        Ok(reserved.saturating_sub(self.ledger.in_use()))
+    }
+
+    pub(crate) fn trim(&self) -> Result<()> {
+        let Some(pool) = self.handle else { return Ok(()) };
+        self.keep_up_to_the_limit()?;
+        // Memory counts as free only once the host has seen its stream pass the point of freeing.
+        self.stream.synchronize()?;
+        // SAFETY: the pool is alive, and trimming leaves allocations alone.
+        self.stream.context().enter(|| unsafe { call!(cuMemPoolTrimTo(pool.0, 0)) })
+    }
+
+    /// Left alone, a pool gives everything back at each synchronisation.
+    fn keep_up_to_the_limit(&self) -> Result<()> {
+        let Some(pool) = self.handle else { return Ok(()) };
+        let mut threshold = self.ledger.limit().unwrap_or(u64::MAX);
+        let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: this attribute is a u64.
+        self.stream
+            .context()
+            .enter(|| unsafe { call!(cuMemPoolSetAttribute(pool.0, attribute, (&raw mut threshold).cast())) })
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        if let Some(pool) = self.handle {
+            // Otherwise the memory would come back only when the queued frees have run.
+            let _ = self.stream.synchronize();
+            // SAFETY: every allocation holds the pool alive, so none is left.
+            self.stream.context().release(|| unsafe { call!(cuMemPoolDestroy(pool.0)) });
+        }
+    }
+}
+
+/// An allocation on the GPU. It may be dropped while work on the pool's stream still uses it.
+pub(crate) struct DeviceMemory {
+    address: u64,
+    pool: Arc<Pool>,
+    _reservation: Reservation,
+}
+
+impl DeviceMemory {
+    pub(crate) fn address(&self) -> usize {
+        self.address as usize
+    }
+}
+
+impl Drop for DeviceMemory {
+    fn drop(&mut self) {
+        if self.address == 0 {
+            return;
+        }
+        let stream = &self.pool.stream;
+        if self.pool.handle.is_none() {
+            let _ = stream.synchronize();
+        }
+        // SAFETY: the memory is freed after the work queued so far, and no more can be queued on it.
+        stream.context().release(|| unsafe {
+            match self.pool.handle {
+                Some(_) => call!(cuMemFreeAsync(self.address, stream.handle())),
+                None => call!(cuMemFree_v2(self.address)),
+            }
+        });
+    }
+}
+
+/// Page-locked host memory. It is cached as usual, not write-combined, so reading it is fast too.
+pub(crate) struct PinnedMemory {
+    start: Handle<*mut u8>,
+    context: Arc<Context>,
+}
+
+impl PinnedMemory {
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let mut start = ptr::null_mut();
+        // SAFETY: `start` is valid for the write.
+        let result =
+            context.enter(|| unsafe { call!(cuMemHostAlloc(&mut start, bytes.max(1), CU_MEMHOSTALLOC_PORTABLE)) });
+        result.map_err(|error| error.context(format_args!("cannot pin {} of host memory", ByteSize(bytes as u64))))?;
+        Ok(Self { start: Handle(start.cast()), context: Arc::clone(context) })
+    }
+
+    pub(crate) fn start(&self) -> *mut u8 {
+        self.start.0
+    }
+}
+
+impl Drop for PinnedMemory {
+    fn drop(&mut self) {
+        // SAFETY: the owner has waited for the copies that use this memory.
+        self.context.release(|| unsafe { call!(cuMemFreeHost(self.start().cast())) });
+    }
+}

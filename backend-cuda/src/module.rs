@@ -1,0 +1,84 @@
+//! Compiled code on the GPU.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{CUfunction, CUmodule};
+use twinpath_core::{Error, ErrorKind, Result};
+
+use crate::context::Handle;
+use crate::driver::call;
+use crate::stream::Stream;
+
+pub(crate) struct Module {
+    handle: Handle<CUmodule>,
+    stream: Arc<Stream>,
+}
+
+/// A kernel of a [`Module`], valid while that lives.
+#[derive(Clone, Copy)]
+pub(crate) struct Function(Handle<CUfunction>);
+
+impl Module {
+    /// # Safety
+    ///
+    /// `image` is a whole cubin, or PTX that ends in a NUL: the driver is not told its length.
+    pub(crate) unsafe fn load(stream: &Arc<Stream>, image: &[u8]) -> Result<Self> {
+        let mut handle = ptr::null_mut();
+        // SAFETY: the caller's promise, and `handle` is valid for the write.
+        stream.context().enter(|| unsafe { call!(cuModuleLoadData(&mut handle, image.as_ptr().cast())) })?;
+        Ok(Self { handle: Handle(handle), stream: Arc::clone(stream) })
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Result<Function> {
+        let has_nul = |_| Error::new(ErrorKind::InvalidArgument, format!("the kernel name {name:?} holds a NUL"));
+        let (name, mut function) = (CString::new(name).map_err(has_nul)?, ptr::null_mut());
+        // SAFETY: the module is alive, and both pointers are valid.
+        self.stream
+            .context()
+            .enter(|| unsafe { call!(cuModuleGetFunction(&mut function, self.handle.0, name.as_ptr())) })?;
+        Ok(Function(Handle(function)))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let _ = self.stream.synchronize();
+        // SAFETY: its kernels have finished.
+        self.stream.context().release(|| unsafe { call!(cuModuleUnload(self.handle.0)) });
+    }
+}
+
+impl Function {
+    /// # Safety
+    ///
+    /// The module is alive, `arguments` point to values of the kernel's parameter types, and on this grid the
+    /// kernel touches only memory that it may.
+    #[inline]
+    pub(crate) unsafe fn launch(
+        self,
+        stream: &Stream,
+        [blocks_x, blocks_y, blocks_z]: [u32; 3],
+        [threads_x, threads_y, threads_z]: [u32; 3],
+        shared_bytes: u32,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+        stream.context().enter(|| unsafe {
+            call!(cuLaunchKernel(
+                self.0.0,
+                blocks_x,
+                blocks_y,
+                blocks_z,
+                threads_x,
+                threads_y,
+                threads_z,
+                shared_bytes,
+                stream.handle(),
+                arguments.as_mut_ptr(),
+                ptr::null_mut(),
+            ))
+        })
+    }
+}

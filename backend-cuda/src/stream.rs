@@ -1,0 +1,119 @@
+//! Streams and events.
+
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
+use twinpath_core::Result;
+
+use crate::context::{Context, Handle};
+use crate::driver::call;
+
+/// A queue of work that runs in order, and independently of other libraries' default stream.
+pub(crate) struct Stream {
+    handle: Handle<CUstream>,
+    context: Arc<Context>,
+}
+
+impl Stream {
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+        let mut handle = ptr::null_mut();
+        // SAFETY: `handle` is valid for the write.
+        context
+            .enter(|| unsafe { call!(cuStreamCreate(&mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) })?;
+        Ok(Self { handle: Handle(handle), context: Arc::clone(context) })
+    }
+
+    pub(crate) fn handle(&self) -> CUstream {
+        self.handle.0
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.context.enter(|| unsafe { call!(cuStreamSynchronize(self.handle())) })
+    }
+
+    /// # Safety
+    ///
+    /// Both ranges are valid for `bytes`, and the host's stays so, unchanged, until the copy has run.
+    pub(crate) unsafe fn copy_to_device(&self, destination: usize, source: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context
+            .enter(|| unsafe { call!(cuMemcpyHtoDAsync_v2(destination as u64, source.cast(), bytes, self.handle())) })
+    }
+
+    /// # Safety
+    ///
+    /// Both ranges are valid for `bytes`, and the host's stays so, untouched, until the copy has run.
+    pub(crate) unsafe fn copy_to_host(&self, destination: *mut u8, source: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context
+            .enter(|| unsafe { call!(cuMemcpyDtoHAsync_v2(destination.cast(), source as u64, bytes, self.handle())) })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the stream any more. The driver lets its queued work finish.
+        self.context.release(|| unsafe { call!(cuStreamDestroy_v2(self.handle())) });
+    }
+}
+
+/// A point in a stream.
+pub(crate) struct Event {
+    handle: Handle<CUevent>,
+    context: Arc<Context>,
+}
+
+impl Event {
+    /// An event to wait for.
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+        Self::with_flags(context, CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    /// An event that also notes when the GPU reaches it.
+    pub(crate) fn timed(context: &Arc<Context>) -> Result<Self> {
+        Self::with_flags(context, CUevent_flags::CU_EVENT_DEFAULT)
+    }
+
+    fn with_flags(context: &Arc<Context>, flags: CUevent_flags) -> Result<Self> {
+        let mut handle = ptr::null_mut();
+        // SAFETY: `handle` is valid for the write.
+        context.enter(|| unsafe { call!(cuEventCreate(&mut handle, flags as u32)) })?;
+        Ok(Self { handle: Handle(handle), context: Arc::clone(context) })
+    }
+
+    /// Moves the event to the end of the work that `stream` has now.
+    pub(crate) fn record(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: both are alive.
+        self.context.enter(|| unsafe { call!(cuEventRecord(self.handle.0, stream.handle())) })
+    }
+
+    /// Waits until the GPU reaches the event. Returns at once if it was never recorded.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.context.enter(|| unsafe { call!(cuEventSynchronize(self.handle.0)) })
+    }
+
+    /// Waits for this event, and gives the time from `start` to it.
+    pub(crate) fn since(&self, start: &Self) -> Result<Duration> {
+        self.synchronize()?;
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are alive, and `milliseconds` is valid for the write.
+        self.context
+            .enter(|| unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.handle.0, self.handle.0)) })?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the event any more. The driver allows this while it is pending.
+        self.context.release(|| unsafe { call!(cuEventDestroy_v2(self.handle.0)) });
+    }
+}

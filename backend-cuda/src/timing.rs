@@ -1,0 +1,54 @@
+//! Timing queued work by device events.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+
+use twinpath_core::backend::Stopwatch;
+use twinpath_core::{Phase, Result};
+
+use crate::stream::{Event, Stream};
+
+/// Bounds the events that a long run holds. The oldest has then long finished, so reading it rarely waits.
+const MOST_PENDING: usize = 4096;
+
+#[derive(Default)]
+pub(crate) struct Timeline {
+    pub(crate) stopwatch: Stopwatch,
+    pending: Mutex<VecDeque<Span>>,
+}
+
+struct Span {
+    phase: Phase,
+    start: Event,
+    end: Event,
+}
+
+impl Timeline {
+    /// Runs `queue`, and counts the time that `stream` takes over what it queues.
+    #[inline]
+    pub(crate) fn time(&self, stream: &Stream, phase: Phase, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        if !self.stopwatch.is_on() {
+            return queue();
+        }
+        let span = Span { phase, start: Event::timed(stream.context())?, end: Event::timed(stream.context())? };
+        span.start.record(stream)?;
+        queue()?;
+        span.end.record(stream)?;
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner).push_back(span);
+        self.settle_down_to(MOST_PENDING)
+    }
+
+    /// Waits for all spans, and adds them to the stopwatch.
+    pub(crate) fn settle(&self) -> Result<()> {
+        self.settle_down_to(0)
+    }
+
+    fn settle_down_to(&self, kept: usize) -> Result<()> {
+        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
+        let due = pending.len().saturating_sub(kept);
+        for span in pending.drain(..due) {
+            self.stopwatch.add(span.phase, span.end.since(&span.start)?);
+        }
+        Ok(())
+    }
+}

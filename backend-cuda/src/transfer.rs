@@ -1,0 +1,200 @@
+//! Copies between the host and the GPU.
+//!
+//! The driver stages ordinary memory through one thread, at a fraction of the bus's speed. So a large copy is cut
+//! into chunks, and several threads each pass theirs through a lane of pinned memory.
+
+use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute};
+use twinpath_core::backend::{Download, Upload};
+use twinpath_core::{Phase, Result};
+
+use crate::CudaBackend;
+use crate::context::Handle;
+use crate::driver::call;
+use crate::memory::PinnedMemory;
+use crate::stream::{Event, Stream};
+
+/// Large enough to hide the cost of a driver call, and small enough to stay in a core's cache.
+const CHUNK: usize = 2 << 20;
+
+/// A lane pays for its thread from this many bytes. A smaller copy is left to the driver.
+const BYTES_PER_LANE: usize = 2 << 20;
+
+/// More lanes than this only compete for the bus.
+const MOST_LANES: usize = 8;
+
+/// The lanes, each pinned when it is first needed and then kept, since pinning is slower than copying.
+pub(crate) struct Staging {
+    lanes: Vec<Mutex<Option<Lane>>>,
+}
+
+/// Two slots, so that the host fills or empties one while the bus has the other.
+struct Lane {
+    memory: PinnedMemory,
+    /// Each follows the last copy queued on its slot.
+    slot_free: [Event; 2],
+}
+
+impl Lane {
+    fn new(stream: &Stream) -> Result<Self> {
+        let context = stream.context();
+        Ok(Self {
+            memory: PinnedMemory::new(context, 2 * CHUNK)?,
+            slot_free: [Event::new(context)?, Event::new(context)?],
+        })
+    }
+
+    fn slot(&self, slot: usize) -> *mut u8 {
+        self.memory.start().wrapping_add(slot * CHUNK)
+    }
+}
+
+/// A part of a copy, and the slot of the lane that it passes through.
+#[derive(Clone, Copy)]
+struct Chunk {
+    offset: usize,
+    bytes: usize,
+    slot: usize,
+}
+
+impl Staging {
+    pub(crate) fn new(lanes: usize) -> Self {
+        Self { lanes: (0..lanes.clamp(1, MOST_LANES)).map(|_| Mutex::new(None)).collect() }
+    }
+
+    /// Unpins the lanes.
+    pub(crate) fn release(&self) {
+        (0..self.lanes.len()).for_each(|index| *self.lane(index) = None);
+    }
+
+    fn lane(&self, index: usize) -> MutexGuard<'_, Option<Lane>> {
+        self.lanes[index].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl CudaBackend {
+    pub(crate) fn copy_up(&self, job: Upload<'_>) -> Result<()> {
+        let (source, destination, stream) = (job.source, job.destination.address(), &self.stream);
+        if !self.needs_staging(source.as_ptr(), source.len())? {
+            // SAFETY: the core checked the ranges, and the copy is waited for.
+            return self.copy_directly(Phase::Upload, || unsafe {
+                stream.copy_to_device(destination, source.as_ptr(), source.len())
+            });
+        }
+        self.copy_in_lanes(Phase::Upload, source.len(), |lane, chunks| {
+            for Chunk { offset, bytes, slot } in chunks {
+                lane.slot_free[slot].synchronize()?;
+                // SAFETY: the chunk is inside both ranges and fits the slot, which is ours until its event passes.
+                unsafe {
+                    ptr::copy_nonoverlapping(source[offset..].as_ptr(), lane.slot(slot), bytes);
+                    stream.copy_to_device(destination + offset, lane.slot(slot), bytes)?;
+                }
+                lane.slot_free[slot].record(stream)?;
+            }
+            lane.slot_free.iter().try_for_each(Event::synchronize)
+        })
+    }
+
+    pub(crate) fn copy_down(&self, job: Download<'_>) -> Result<()> {
+        let (source, len, stream) = (job.source.address(), job.destination.len(), &self.stream);
+        let destination = &Handle(job.destination.as_mut_ptr().cast::<u8>());
+        if !self.needs_staging(destination.0, len)? {
+            // SAFETY: the core checked the ranges, and the copy is waited for.
+            return self.copy_directly(Phase::Download, || unsafe { stream.copy_to_host(destination.0, source, len) });
+        }
+        self.copy_in_lanes(Phase::Download, len, |lane, chunks| {
+            let mut arriving: Option<Chunk> = None;
+            for next in chunks.map(Some).chain([None]) {
+                if let Some(Chunk { offset, bytes, slot }) = next {
+                    // SAFETY: the chunk is inside the source and fits the slot, which was emptied in the last round.
+                    unsafe { stream.copy_to_host(lane.slot(slot), source + offset, bytes) }?;
+                    lane.slot_free[slot].record(stream)?;
+                }
+                if let Some(Chunk { offset, bytes, slot }) = std::mem::replace(&mut arriving, next) {
+                    lane.slot_free[slot].synchronize()?;
+                    let Handle(start) = *destination;
+                    // SAFETY: the slot is filled, and no other thread has this chunk of the destination.
+                    unsafe { ptr::copy_nonoverlapping(lane.slot(slot), start.add(offset), bytes) };
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Whether the memory is large and not pinned, by us or by another library.
+    fn needs_staging(&self, host: *const u8, bytes: usize) -> Result<bool> {
+        if bytes < BYTES_PER_LANE {
+            return Ok(false);
+        }
+        let (mut attribute, mut memory_type) = (CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0_u32);
+        let mut result = (&raw mut memory_type).cast();
+        // SAFETY: this attribute is a u32, and any address may be asked about.
+        self.stream
+            .context()
+            .enter(|| unsafe { call!(cuPointerGetAttributes(1, &mut attribute, &mut result, host.addr() as u64)) })?;
+        Ok(memory_type != CUmemorytype::CU_MEMORYTYPE_HOST as u32)
+    }
+
+    fn copy_directly(&self, phase: Phase, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        let queued = self.timeline.time(&self.stream, phase, queue);
+        // Also after an error: the copy may be queued, and the host memory is only borrowed.
+        queued.and(self.stream.synchronize())
+    }
+
+    /// Runs `work` for each lane on a thread of its own. It must leave its lane with no copy pending, or fail.
+    ///
+    /// The threads are not rayon's: one that waits for the GPU would hold up the caller's own parallel work.
+    fn copy_in_lanes(
+        &self,
+        phase: Phase,
+        len: usize,
+        work: impl Fn(&Lane, &mut dyn Iterator<Item = Chunk>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let lanes = (len / BYTES_PER_LANE).clamp(1, self.staging.lanes.len());
+        let pinned_lane = |index| -> Result<_> {
+            let mut lane = self.staging.lane(index);
+            if lane.is_none() {
+                *lane = Some(self.timeline.stopwatch.time(Phase::Allocate, || Lane::new(&self.stream))?);
+            }
+            Ok(lane)
+        };
+        // Locked in order, so two transfers cannot deadlock.
+        let guards = (0..lanes).map(pinned_lane).collect::<Result<Vec<_>>>()?;
+
+        // A lane's first copy overlaps nothing, so a small transfer takes smaller chunks.
+        let chunk = (len / lanes / 4).next_multiple_of(4096).min(CHUNK);
+        let next_offset = AtomicUsize::new(0);
+        let run = |lane: &Lane| {
+            let offsets =
+                std::iter::repeat_with(|| next_offset.fetch_add(chunk, Relaxed)).take_while(|&offset| offset < len);
+            let mut chunks = offsets.enumerate().map(|(count, offset)| Chunk {
+                offset,
+                bytes: chunk.min(len - offset),
+                slot: count % 2,
+            });
+            work(lane, &mut chunks).inspect_err(|_| {
+                next_offset.fetch_max(len, Relaxed);
+                let _ = self.stream.synchronize();
+            })
+        };
+        self.timeline.time(&self.stream, phase, || {
+            thread::scope(|scope| {
+                let mut lanes = guards.iter().filter_map(|guard| guard.as_ref());
+                let own = lanes.next().expect("there is at least one lane");
+                // If a thread cannot be started, the others take its chunks.
+                let helpers: Vec<_> =
+                    lanes.filter_map(|lane| thread::Builder::new().spawn_scoped(scope, || run(lane)).ok()).collect();
+                let joined = helpers
+                    .into_iter()
+                    .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                let own_result = run(own);
+                joined.fold(own_result, Result::and)
+            })
+        })
+    }
+}
