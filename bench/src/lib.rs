@@ -1,1 +1,0 @@
-//! twinpath's benchmarks.

@@ -1,0 +1,17 @@
+//! The rows, a file for each family. Each checks its result before it is timed.
+
+mod map;
+mod matvec;
+mod reduce;
+mod transfer;
+
+pub(crate) use map::{FIRST_CALL_FLAG, first_call};
+
+use crate::harness::{Bench, Outcome};
+
+pub(crate) fn run(bench: &Bench) -> Outcome {
+    map::run(bench)?;
+    reduce::run(bench)?;
+    matvec::run(bench)?;
+    transfer::run(bench)
+}

@@ -1,0 +1,39 @@
+"""What each row must reach."""
+
+from dataclasses import dataclass
+
+from peers.gpu import MATVEC_SHAPES
+
+
+@dataclass(frozen=True)
+class Target:
+    """`speedup` is over the fastest peer, `of_copy` a share of the copy's bandwidth, `seconds` an upper bound."""
+
+    speedup: float | None = None
+    of_copy: float | None = None
+    seconds: float | None = None
+
+
+GPU_MATVECS = [f"gpu/{name}/{rows}x{columns}" for name in ("matvec", "matvec-t") for rows, columns in MATVEC_SHAPES]
+GPU_MATVEC_MEAN_SPEEDUP = 1.1
+
+TARGETS = {
+    "gpu/add": Target(of_copy=0.97),
+    "gpu/to-f16": Target(of_copy=0.97),
+    "gpu/fused": Target(speedup=0.97),
+    "gpu/first-call": Target(seconds=0.5),
+    "gpu/first-call-cached": Target(seconds=0.02),
+    "gpu/small-add": Target(speedup=1.6),
+    "gpu/sum": Target(speedup=0.95),
+    "gpu/stats": Target(speedup=1.7),
+    **{row: Target(speedup=0.95, of_copy=None if "4096x4096" in row else 0.8) for row in GPU_MATVECS},
+    "gpu/upload": Target(speedup=3.5),
+    "gpu/download": Target(speedup=2),
+    "cpu/add": Target(speedup=0.95),
+    "cpu/fused": Target(speedup=3),
+    "cpu/fused-fresh": Target(speedup=2),
+    "cpu/to-f16": Target(speedup=10),
+    "cpu/sum": Target(speedup=1.5),
+    "cpu/matvec/8192x8192": Target(speedup=0.95),
+    "cpu/matvec-t/8192x8192": Target(speedup=0.95),
+}
