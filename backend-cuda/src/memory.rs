@@ -80,9 +80,9 @@ impl Pool {
     pub(crate) fn pooled_bytes(&self) -> Result<u64> {
         let Some(pool) = self.handle else { return Ok(0) };
         let (mut reserved, attribute) = (0_u64, CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
-        // SAFETY: this attribute is a u64.
         self.stream
             .context()
+            // SAFETY: this attribute is a u64.
             .enter(|| unsafe { call!(cuMemPoolGetAttribute(pool.0, attribute, (&raw mut reserved).cast())) })?;
         Ok(reserved.saturating_sub(self.ledger.in_use()))
     }
@@ -101,9 +101,9 @@ impl Pool {
         let Some(pool) = self.handle else { return Ok(()) };
         let mut threshold = self.ledger.limit().unwrap_or(u64::MAX);
         let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        // SAFETY: this attribute is a u64.
         self.stream
             .context()
+            // SAFETY: this attribute is a u64.
             .enter(|| unsafe { call!(cuMemPoolSetAttribute(pool.0, attribute, (&raw mut threshold).cast())) })
     }
 }

@@ -34,9 +34,9 @@ impl Module {
     pub(crate) fn function(&self, name: &str) -> Result<Function> {
         let has_nul = |_| Error::new(ErrorKind::InvalidArgument, format!("the kernel name {name:?} holds a NUL"));
         let (name, mut function) = (CString::new(name).map_err(has_nul)?, ptr::null_mut());
-        // SAFETY: the module is alive, and both pointers are valid.
         self.stream
             .context()
+            // SAFETY: the module is alive, and both pointers are valid.
             .enter(|| unsafe { call!(cuModuleGetFunction(&mut function, self.handle.0, name.as_ptr())) })?;
         Ok(Function(Handle(function)))
     }

@@ -19,8 +19,8 @@ pub(crate) struct Stream {
 impl Stream {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
         let mut handle = ptr::null_mut();
-        // SAFETY: `handle` is valid for the write.
         context
+            // SAFETY: `handle` is valid for the write.
             .enter(|| unsafe { call!(cuStreamCreate(&mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) })?;
         Ok(Self { handle: Handle(handle), context: Arc::clone(context) })
     }
@@ -42,8 +42,8 @@ impl Stream {
     ///
     /// Both ranges are valid for `bytes`, and the host's stays so, unchanged, until the copy has run.
     pub(crate) unsafe fn copy_to_device(&self, destination: usize, source: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
         self.context
+            // SAFETY: the caller's promise.
             .enter(|| unsafe { call!(cuMemcpyHtoDAsync_v2(destination as u64, source.cast(), bytes, self.handle())) })
     }
 
@@ -51,8 +51,8 @@ impl Stream {
     ///
     /// Both ranges are valid for `bytes`, and the host's stays so, untouched, until the copy has run.
     pub(crate) unsafe fn copy_to_host(&self, destination: *mut u8, source: usize, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
         self.context
+            // SAFETY: the caller's promise.
             .enter(|| unsafe { call!(cuMemcpyDtoHAsync_v2(destination.cast(), source as u64, bytes, self.handle())) })
     }
 }
@@ -104,8 +104,8 @@ impl Event {
     pub(crate) fn since(&self, start: &Self) -> Result<Duration> {
         self.synchronize()?;
         let mut milliseconds = 0.0;
-        // SAFETY: both events are alive, and `milliseconds` is valid for the write.
         self.context
+            // SAFETY: both events are alive, and `milliseconds` is valid for the write.
             .enter(|| unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.handle.0, self.handle.0)) })?;
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }

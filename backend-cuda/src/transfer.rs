@@ -26,7 +26,7 @@ const CHUNK: usize = 2 << 20;
 const BYTES_PER_LANE: usize = 2 << 20;
 
 /// More lanes than this only compete for the bus.
-const MOST_LANES: usize = 8;
+const MOST_LANES: usize = 12;
 
 /// The lanes, each pinned when it is first needed and then kept, since pinning is slower than copying.
 pub(crate) struct Staging {
@@ -133,9 +133,9 @@ impl CudaBackend {
         }
         let (mut attribute, mut memory_type) = (CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0_u32);
         let mut result = (&raw mut memory_type).cast();
-        // SAFETY: this attribute is a u32, and any address may be asked about.
         self.stream
             .context()
+            // SAFETY: this attribute is a u32, and any address may be asked about.
             .enter(|| unsafe { call!(cuPointerGetAttributes(1, &mut attribute, &mut result, host.addr() as u64)) })?;
         Ok(memory_type != CUmemorytype::CU_MEMORYTYPE_HOST as u32)
     }

@@ -15,11 +15,19 @@ pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
 /// Strides and the offset count elements.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
     pub(crate) shape: Shape,
     pub(crate) strides: Strides,
     pub(crate) offset: isize,
+}
+
+// The derived one goes element by element, which shows in the time of every small operation.
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { shape: Shape::from_slice(&self.shape), strides: Strides::from_slice(&self.strides), offset: self.offset }
+    }
 }
 
 /// Shows a shape as `3×4`, or `[5]` and `[]` for one axis and none.
@@ -100,6 +108,7 @@ impl Layout {
     }
 
     /// The stride along `axis` once this is broadcast to `rank` axes.
+    #[inline]
     pub(crate) fn broadcast_stride(&self, rank: usize, axis: usize) -> isize {
         match (axis + self.shape.len()).checked_sub(rank) {
             Some(own) if self.shape[own] != 1 => self.strides[own],

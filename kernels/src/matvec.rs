@@ -9,6 +9,10 @@ use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, Words};
 /// The bytes that the memory system fetches together.
 const CACHE_LINE: usize = 128;
 
+/// Up to here a large GPU has room to spare, and it pays to spread the work over more threads.
+const FEW_WARPS: usize = 4096;
+const FEW_BLOCKS: usize = 128;
+
 /// Gives a result for each row and each of its leaves, with a row's results side by side.
 pub fn plan_products(job: &MatVec<'_>, destination: usize) -> Result<Launch> {
     Pass {
@@ -122,8 +126,9 @@ impl Pass {
         };
         let packs = row_packs / group;
         let slots = (self.loads(width) / packs).max(1);
-        // Two rows at once halve the loads of the vector.
-        let unroll = self.columns.div_ceil(LANES).next_power_of_two().min(slots.div_ceil(2));
+        // Two rows at once halve the loads of the vector, but also the warps.
+        let deepest = if self.rows * self.columns.div_ceil(LEAF) <= FEW_WARPS { slots } else { slots.div_ceil(2) };
+        let unroll = self.columns.div_ceil(LANES).next_power_of_two().min(deepest);
         let rows = (slots / unroll).min(8);
         kernel.constant("GROUP", group).constant("PACKS", packs).constant("ROWS", rows).constant("UNROLL", unroll);
         Grid { threads, tile_rows: rows * WARP / group, tiles_per_block: threads / WARP }
@@ -139,7 +144,8 @@ impl Pass {
             // Tiles as narrow as a cache line give the most blocks. Unaligned ones need two to waste little.
             let full = (CACHE_LINE / (width * self.stored.size())).min(WARP);
             let across = self.rows.div_ceil(width * packs).min(full).next_power_of_two();
-            (across, (512 / across).min(64))
+            let blocks = self.rows.div_ceil(across * packs * width) * self.columns.div_ceil(LEAF);
+            (across, if blocks <= FEW_BLOCKS { (1024 / across).min(LANES) } else { (512 / across).min(64) })
         };
         let own_lanes = self.lanes() / deep;
         let unroll = if self.columns <= LANES { 1 } else { (slots / own_lanes).max(1) };

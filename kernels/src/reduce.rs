@@ -11,8 +11,9 @@ use crate::kernel::{Kernel, Launch, WARP, Words};
 
 const THREADS: usize = 128;
 
-/// The loads that a thread should have in flight.
-const BYTES_PER_THREAD: usize = 64;
+/// The loads that a thread should have in flight. Earlier results keep only a few warps busy, so each needs more.
+const BYTES_FOR_VALUES: usize = 64;
+const BYTES_FOR_RESULTS: usize = 256;
 
 /// The bytes of one result.
 pub fn result_size(job: &Reduce<'_>) -> usize {
@@ -21,7 +22,7 @@ pub fn result_size(job: &Reduce<'_>) -> usize {
 
 /// Reduces the leaves of the expression.
 pub fn plan_values(job: &Reduce<'_>, destination: usize) -> Result<Launch> {
-    plan(job.op, Expression::new(&job.evaluation, destination, None)?)
+    plan(job.op, Expression::new(&job.evaluation, destination, None)?, BYTES_FOR_VALUES)
 }
 
 /// Reduces the leaves of `count` earlier results.
@@ -30,10 +31,10 @@ pub fn plan_results(job: &Reduce<'_>, results: usize, count: usize, destination:
         let words = Words::from_slice(&[count as u64, destination as u64, results as u64]);
         return Launch::new(Kernel::new("merge_moments"), count.div_ceil(LEAF), WARP, words);
     }
-    plan(job.op, Expression::row(results, job.evaluation.dtype(), &count, destination))
+    plan(job.op, Expression::row(results, job.evaluation.dtype(), &count, destination), BYTES_FOR_RESULTS)
 }
 
-fn plan(op: ReduceOp, expression: Expression<'_>) -> Result<Launch> {
+fn plan(op: ReduceOp, expression: Expression<'_>, bytes_in_flight: usize) -> Result<Launch> {
     let (name, reduction) = match op {
         ReduceOp::Sum => ("reduce", Some("Sum")),
         ReduceOp::Min => ("reduce", Some("Min")),
@@ -43,7 +44,7 @@ fn plan(op: ReduceOp, expression: Expression<'_>) -> Result<Launch> {
     };
     let width = expression.width(LANES / WARP);
     let packs = LANES / WARP / width;
-    let wanted = BYTES_PER_THREAD.div_ceil(width * expression.bytes_per_position()).next_power_of_two();
+    let wanted = bytes_in_flight.div_ceil(width * expression.bytes_per_position()).next_power_of_two();
     let unroll = if expression.is_long() { packs } else { wanted.clamp(packs, 16) };
 
     let blocks = expression.positions().div_ceil(LEAF).div_ceil(THREADS / WARP);

@@ -75,14 +75,16 @@ pub(crate) struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
+    #[inline]
     fn start(op: Op, dtype: DType, shape: Shape) -> Self {
         let mut steps = Vec::with_capacity(8);
         steps.push(Step { op, dtype });
         Self { steps, leaves: Vec::new(), scalars: Vec::new(), scalar_identities: Vec::new(), shape, dtype }
     }
 
+    #[inline]
     pub(crate) fn leaf(origin: Origin<'a>, layout: Layout, dtype: DType) -> Self {
-        let mut graph = Self::start(Op::Input(0), dtype, layout.shape.clone());
+        let mut graph = Self::start(Op::Input(0), dtype, Shape::from_slice(&layout.shape));
         graph.leaves.push(Leaf { origin, layout, dtype });
         graph
     }
@@ -136,6 +138,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Converts to `dtype`. A cast to a half always rounds, even from a half whose f32 value is not rounded yet.
+    #[inline]
     pub(crate) fn cast(mut self, dtype: DType) -> Result<Self> {
         if self.value_type() != dtype {
             self.push(Op::Cast(self.root()), dtype)?;
@@ -223,6 +226,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Makes the value one that arithmetic can run on: f32 for a half. The graph's own type stays.
+    #[inline]
     pub(crate) fn widened(self) -> Result<Self> {
         let dtype = self.dtype;
         Ok(Self { dtype, ..self.cast(dtype.arithmetic_type())? })
@@ -236,6 +240,7 @@ impl<'a> Graph<'a> {
         self.steps[self.steps.len() - 1].dtype
     }
 
+    #[inline]
     fn check_suits(&self, suits: bool, op: &dyn std::fmt::Debug) -> Result<()> {
         if !suits {
             bail!(Type, "{} does not take {}; cast it first", name_of(op), self.dtype);
@@ -243,6 +248,7 @@ impl<'a> Graph<'a> {
         Ok(())
     }
 
+    #[inline]
     fn push(&mut self, op: Op, dtype: DType) -> Result<u16> {
         if self.steps.len() == MAX_STEPS {
             bail!(TooLarge, "an expression may have at most {MAX_STEPS} steps; evaluate a part of it first");

@@ -49,38 +49,14 @@ impl Graph<'_> {
             return Ok(());
         }
 
-        let rank = full_shape.len();
         let layouts = || self.leaves.iter().map(|leaf| &leaf.layout).chain(target.map(|target| target.layout));
-        let mut axes: Shape = (0..rank).filter(|&axis| full_shape[axis] > 1).collect();
-        if let Some(target) = target {
-            axes.sort_by_key(|&axis| Reverse(target.layout.strides[axis].unsigned_abs()));
-        }
-        // Each merged axis keeps the strides of its innermost part.
-        let (mut shape, mut innermost) = (Shape::new(), Shape::new());
-        for axis in axes {
-            let len = full_shape[axis];
-            let continues = |outer: usize, layout: &Layout| {
-                layout.broadcast_stride(rank, axis).checked_mul(len as isize)
-                    == Some(layout.broadcast_stride(rank, outer))
-            };
-            match shape.last_mut().zip(innermost.last_mut()) {
-                Some((merged, outer)) if layouts().all(|layout| continues(*outer, layout)) => {
-                    *merged *= len;
-                    *outer = axis;
-                }
-                _ => {
-                    shape.push(len);
-                    innermost.push(axis);
-                }
+        let (shape, innermost) = merge_axes(full_shape, target.map(|target| target.layout), layouts());
+        for layout in layouts() {
+            for &axis in &innermost {
+                strides.push(layout.broadcast_stride(full_shape.len(), axis));
             }
-        }
-
-        if shape.is_empty() {
-            shape.push(1);
-            strides.extend(layouts().map(|_| 1));
-        } else {
-            for layout in layouts() {
-                strides.extend(innermost.iter().map(|&axis| layout.broadcast_stride(rank, axis)));
+            if innermost.is_empty() {
+                strides.push(1);
             }
         }
         let mut strides = strides.chunks_exact(shape.len());
@@ -90,4 +66,42 @@ impl Graph<'_> {
         let evaluation = Evaluation { shape: &shape, steps: &self.steps, inputs: &inputs, scalars: &self.scalars };
         run(evaluation, strides.next().unwrap_or_default())
     }
+}
+
+/// The lengths of the merged axes, and the innermost part of each, whose strides it keeps.
+/// A single position gives the shape `[1]` and no parts.
+fn merge_axes<'a>(
+    full_shape: &[usize],
+    order: Option<&Layout>,
+    layouts: impl Iterator<Item = &'a Layout> + Clone,
+) -> (Shape, Shape) {
+    let rank = full_shape.len();
+    if let &[len @ (2..)] = full_shape {
+        return (Shape::from_slice(&[len]), Shape::from_slice(&[0]));
+    }
+    let mut axes: Shape = (0..rank).filter(|&axis| full_shape[axis] > 1).collect();
+    if let Some(order) = order {
+        axes.sort_by_key(|&axis| Reverse(order.strides[axis].unsigned_abs()));
+    }
+    let (mut shape, mut innermost) = (Shape::new(), Shape::new());
+    for axis in axes {
+        let len = full_shape[axis];
+        let continues = |outer: usize, layout: &Layout| {
+            layout.broadcast_stride(rank, axis).checked_mul(len as isize) == Some(layout.broadcast_stride(rank, outer))
+        };
+        match shape.last_mut().zip(innermost.last_mut()) {
+            Some((merged, outer)) if layouts.clone().all(|layout| continues(*outer, layout)) => {
+                *merged *= len;
+                *outer = axis;
+            }
+            _ => {
+                shape.push(len);
+                innermost.push(axis);
+            }
+        }
+    }
+    if shape.is_empty() {
+        shape.push(1);
+    }
+    (shape, innermost)
 }

@@ -55,9 +55,10 @@ impl Operand<'_> {
     /// How packs of `width` reach this operand, if they can at full speed.
     fn access(&self, width: usize) -> Option<Access> {
         let (&inner, outer) = self.strides.split_last()?;
+        // Widths and sizes are powers of two, and a division would show in the time of a launch.
         let aligned = || {
-            self.address.is_multiple_of(width * self.dtype.size())
-                && outer.iter().all(|stride| stride.unsigned_abs().is_multiple_of(width))
+            self.address & (width * self.dtype.size() - 1) == 0
+                && outer.iter().all(|stride| stride.unsigned_abs() & (width - 1) == 0)
         };
         match inner {
             // Single elements all go one way, so that fewer kernels are compiled.
@@ -95,7 +96,8 @@ impl<'a> Expression<'a> {
             };
             operands.push(Operand { role, address, dtype: input.dtype, strides: input.strides });
         }
-        let steps = evaluation.steps.iter().map(|step| (step.op, step.dtype)).collect();
+        let mut steps = SmallVec::new();
+        evaluation.steps.iter().for_each(|step| steps.push((step.op, step.dtype)));
         Ok(Self { shape: evaluation.shape, steps, operands, scalars: evaluation.scalars, destination })
     }
 
@@ -154,16 +156,16 @@ impl<'a> Expression<'a> {
 
         let mut words = Words::from_slice(&[self.positions() as u64, self.destination as u64]);
         for &len in &self.shape[1..] {
-            words.extend(divider(len as u64, if wide { 64 } else { 32 }));
+            words.extend_from_slice(&divider(len as u64, if wide { 64 } else { 32 }));
         }
+        // `push` is several times quicker than `extend` for so few items.
+        let mut operands = SmallVec::new();
         for operand in &self.operands {
+            operands.push((operand.role, operand.access(width).unwrap_or(Access::Strided)));
             words.push(operand.address as u64);
-            words.extend(operand.strides.iter().map(|&stride| stride as u64));
+            operand.strides.iter().for_each(|&stride| words.push(stride as u64));
         }
-        words.extend(self.scalars.iter().map(|&scalar| word_of(scalar)));
-
-        let access = |operand: &Operand<'_>| (operand.role, operand.access(width).unwrap_or(Access::Strided));
-        let operands = self.operands.iter().map(access).collect();
+        self.scalars.iter().for_each(|&scalar| words.push(word_of(scalar)));
         (Signature { steps: self.steps, operands, rank: self.shape.len(), words: words.len(), wide }, words)
     }
 }
