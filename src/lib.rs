@@ -1,4 +1,24 @@
 //! Array compute on CUDA or the CPU, chosen at run time, with the same bits on either.
+//!
+//! ```
+//! let device = twinpath::auto();
+//! let a = device.upload(&[3.0_f32, 5.0, 8.0])?;
+//! let b = device.upload(&[4.0_f32, 12.0, 15.0])?;
+//! let length = (&a * &a + &b * &b).sqrt().eval()?;
+//! assert_eq!(length.to_vec()?, [5.0, 13.0, 17.0]);
+//! assert_eq!(length.sum()?.item()?, 35.0);
+//! # Ok::<(), twinpath::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Open a device | [`auto`], [`open`], [`Backend`], [`DeviceOptions`] |
+//! | Make arrays, time work, limit memory | [`Device`] |
+//! | View, download and multiply arrays | [`ArrayBase`] |
+//! | Compute and reduce | [`Expr`], or [`Formula`] for text |
+//! | Write a backend | [`backend`] |
+//!
+//! Features: `cuda` (default; building it needs no toolkit), `io` (array files) and `conformance` (the test suite).
 
 mod select;
 
@@ -12,3 +32,9 @@ pub use twinpath_cpu::{CpuBackend, SimdLevel};
 pub use twinpath_cuda as cuda;
 #[cfg(feature = "io")]
 pub use twinpath_io as io;
+
+/// Runs the Rust in the README and the guide as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/arrays.md")]
+struct Manual;
