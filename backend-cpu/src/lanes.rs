@@ -1,7 +1,7 @@
 //! The sums within one leaf of the [`order`](twinpath_core::backend::order), in a form that vectorises.
 
-use twinpath_core::Element;
 use twinpath_core::backend::order::LANES;
+use twinpath_core::{Complex, Component, Element};
 
 /// A type that sums are kept in. Signed integers wrap to the same bits as unsigned ones, so u64 stands for both.
 pub(crate) trait Total: Element {
@@ -40,6 +40,24 @@ macro_rules! total {
 
 total!(f32, f64: |a, b| a + b, a * b, Self::from_bits(a.to_bits() & b.to_bits()), Self::from_bits(!0));
 total!(u64: |a, b| a.wrapping_add(b), a.wrapping_mul(b), a & b, !0);
+
+impl<T: Total + Component> Total for Complex<T> {
+    const ZERO: Self = Self::new(T::ZERO, T::ZERO);
+    const ONE: Self = Self::new(T::ONE, T::ZERO);
+    const ALL_BITS: Self = Self::new(T::ALL_BITS, T::ALL_BITS);
+    #[inline(always)]
+    fn and(self, mask: Self) -> Self {
+        Self::new(self.re.and(mask.re), self.im.and(mask.im))
+    }
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self * other
+    }
+}
 
 /// For each of some leaves, the sum of `term(leaf[i], shared[i])`. They are read side by side, and are as long as
 /// `shared`.

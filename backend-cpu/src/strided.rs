@@ -128,12 +128,18 @@ pub(crate) unsafe fn copy_grid(
         1 => copy_grid_of::<u8>,
         2 => copy_grid_of::<u16>,
         4 => copy_grid_of::<u32>,
-        8 => copy_grid_of::<u64>,
+        8 => copy_grid_of::<EightBytes>,
+        16 => copy_grid_of::<[EightBytes; 2]>,
         _ => unreachable!("no element has {size} bytes"),
     };
     // SAFETY: the caller's promise.
     unsafe { copy(simd, shape, to, from) }
 }
+
+/// A complex f32 is aligned only as its parts are.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+struct EightBytes(u64);
 
 /// Below this length, starting a loop costs more than running it.
 const SHORT: usize = 8;

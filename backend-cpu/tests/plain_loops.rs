@@ -2,7 +2,7 @@
 
 use twinpath_core::backend::order::{self, Moments};
 use twinpath_core::ndarray::{Array1, Array2, Array3, ArrayView2, Zip};
-use twinpath_core::{DType, Device, Element, ErrorKind, Result, cast, coordinate, f16, s, with_element};
+use twinpath_core::{DType, Device, Element, ErrorKind, Result, cast, coordinate, f16, s, with_ordered};
 use twinpath_cpu::{CpuBackend, SimdLevel};
 
 fn devices() -> Vec<Device> {
@@ -55,8 +55,8 @@ fn every_cast_matches_the_cast_of_one_value() -> Result<()> {
         Ok(())
     }
     for device in devices() {
-        for (&from, &to) in DType::ALL.iter().flat_map(|from| DType::ALL.iter().map(move |to| (from, to))) {
-            with_element!(from, From => with_element!(to, To => check::<From, To>(&device, &values)))?;
+        for (&from, &to) in DType::ORDERED.iter().flat_map(|from| DType::ORDERED.iter().map(move |to| (from, to))) {
+            with_ordered!(from, From => with_ordered!(to, To => check::<From, To>(&device, &values)))?;
         }
     }
     Ok(())

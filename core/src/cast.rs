@@ -1,8 +1,9 @@
 //! Casts of single values. Every backend's array casts give these results.
 
 use half::{bf16, f16};
+use num_complex::Complex;
 
-use crate::Element;
+use crate::{Component, Element};
 
 /// Converts one value, exactly as a cast of an array does.
 ///
@@ -10,6 +11,8 @@ use crate::Element;
 /// - Float to integer: drops the fraction and saturates; NaN gives 0.
 /// - Integer to integer: wraps.
 /// - To bool: true unless the value is zero. From bool: 0 or 1.
+/// - To a complex type: each part as a float. Complex to a real number: the real part, which for an array is an
+///   error unless it is asked for with [`real`](crate::Expr::real).
 ///
 /// ```
 /// use twinpath_core::{cast, f16};
@@ -28,7 +31,7 @@ pub fn cast<From: Element, To: Element>(value: From) -> To {
 #[allow(unreachable_pub)]
 pub trait Convert: Sized {
     #[doc(hidden)]
-    fn convert<To: Convert>(self) -> To;
+    fn convert<To: Element>(self) -> To;
     #[doc(hidden)]
     fn narrow_u64(value: u64) -> Self;
     #[doc(hidden)]
@@ -37,6 +40,17 @@ pub trait Convert: Sized {
     fn narrow_f32(value: f32) -> Self;
     #[doc(hidden)]
     fn narrow_f64(value: f64) -> Self;
+    #[doc(hidden)]
+    #[inline(always)]
+    fn narrow_complex<F: Component>(value: Complex<F>) -> Self
+    where
+        Self: Element,
+    {
+        match Self::DTYPE {
+            crate::DType::Bool => (value != Complex::default()).convert(),
+            _ => value.re.convert(),
+        }
+    }
 }
 
 macro_rules! convert {
@@ -44,7 +58,7 @@ macro_rules! convert {
         #[allow(clippy::useless_conversion, clippy::unnecessary_cast)]
         impl Convert for $element {
             #[inline(always)]
-            fn convert<To: Convert>(self) -> To {
+            fn convert<To: Element>(self) -> To {
                 To::$narrow(self.into())
             }
             #[inline(always)]
@@ -78,6 +92,29 @@ convert!(f16, bf16: by narrow_f32, |x|
     Self::from_f32(x),
     Self::from_f32(odd_from_f64(x))
 );
+
+impl<F: Component> Convert for Complex<F> {
+    #[inline(always)]
+    fn convert<To: Element>(self) -> To {
+        To::narrow_complex(self)
+    }
+    fn narrow_u64(value: u64) -> Self {
+        Self::new(F::narrow_u64(value), F::zero())
+    }
+    fn narrow_i64(value: i64) -> Self {
+        Self::new(F::narrow_i64(value), F::zero())
+    }
+    fn narrow_f32(value: f32) -> Self {
+        Self::new(F::narrow_f32(value), F::zero())
+    }
+    fn narrow_f64(value: f64) -> Self {
+        Self::new(F::narrow_f64(value), F::zero())
+    }
+    #[inline(always)]
+    fn narrow_complex<G: Component>(value: Complex<G>) -> Self {
+        Self::new(value.re.convert(), value.im.convert())
+    }
+}
 
 // Rounding to odd leaves a trace of every dropped bit in the last one, so a second rounding to
 // fewer bits gives what a single rounding would have.

@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Display};
 
 use half::{bf16, f16};
+use num_complex::Complex;
 
 use crate::cast::Convert;
 use crate::{DType, Scalar};
@@ -22,7 +23,7 @@ pub trait Element:
 /// Elements that have an order: bool, integers and floats.
 pub trait Ordered: Element + PartialOrd {}
 
-/// Elements with `+ - * /`.
+/// Elements with `+ - * /`: integers, floats and complex numbers.
 pub trait Number: Element {}
 
 /// Integers and floats.
@@ -30,6 +31,12 @@ pub trait Real: Number + Ordered {}
 
 /// f16, bf16, f32 and f64.
 pub trait Float: Real {}
+
+/// f32 and f64: the floats that a [`Complex`] element is made of.
+pub trait Component: Float + num_traits::Num {
+    /// `Complex<Self>` at run time.
+    const COMPLEX: DType;
+}
 
 /// Elements with `& | ^ !`: bool and integers.
 pub trait Bits: Ordered {}
@@ -73,4 +80,26 @@ elements! {
     bf16: BF16, sum f32, mean f32, [Ordered, Number, Real, Float];
     f32: F32, sum f32, mean f32, [Ordered, Number, Real, Float];
     f64: F64, sum f64, mean f64, [Ordered, Number, Real, Float];
+}
+
+impl Component for f32 {
+    const COMPLEX: DType = DType::CF32;
+}
+
+impl Component for f64 {
+    const COMPLEX: DType = DType::CF64;
+}
+
+impl<F: Component> Element for Complex<F> {
+    const DTYPE: DType = F::COMPLEX;
+    type Sum = Self;
+    type Mean = Self;
+}
+
+impl<F: Component> Number for Complex<F> {}
+
+impl<F: Component> From<Complex<F>> for Scalar {
+    fn from(value: Complex<F>) -> Self {
+        if F::COMPLEX == DType::CF32 { Self::CF32(value.convert()) } else { Self::CF64(value.convert()) }
+    }
 }

@@ -29,7 +29,7 @@ pub use array::{
 pub use cast::cast;
 pub use device::Device;
 pub use dtype::DType;
-pub use element::{Bits, Element, Float, Integer, Number, Ordered, Real, Untyped};
+pub use element::{Bits, Component, Element, Float, Integer, Number, Ordered, Real, Untyped};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Expr, IntoExpr, coordinate};
 pub use pinned::PinnedVec;
@@ -40,4 +40,4 @@ pub use timing::{Phase, Timings};
 
 pub use half::{self, bf16, f16};
 pub use ndarray::{self, s};
-pub use num_complex;
+pub use num_complex::{self, Complex};

@@ -22,7 +22,7 @@ pub struct MatVec<'a> {
     pub columns: usize,
     /// The matrix's first element.
     pub matrix: Place<'a>,
-    /// The matrix's type, which may be any.
+    /// The matrix's type, which may be any that is not complex.
     pub matrix_dtype: DType,
     /// The elements from one row to the next. It may be 0 or negative.
     pub row_stride: isize,
@@ -91,6 +91,9 @@ fn check(matrix: &AnyView<'_>, vector: &AnyView<'_>) -> Result<usize> {
     };
     if len != columns {
         bail!(Shape, "matvec: the matrix is {shape}, so the vector needs {columns} elements, not {len}");
+    }
+    if matrix.dtype().is_complex() || vector.dtype().is_complex() {
+        bail!(Type, "matvec does not take complex numbers; multiply their `real` and `imag` parts");
     }
     matrix.device().check_same(vector.device(), "matvec")?;
     Ok(rows)

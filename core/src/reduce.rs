@@ -25,11 +25,11 @@ pub struct Reduce<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ReduceOp {
-    /// The sum: of f32 or f64 in the [`order`](crate::backend::order), or of i64 or u64, wrapping.
+    /// The sum: of f32, f64 or each part of complex values in the [`order`](crate::backend::order), or of i64 or u64, wrapping.
     Sum,
-    /// The least by [`BinaryOp::Min`], of any type but the halves.
+    /// The least by [`BinaryOp::Min`], of any ordered type but the halves.
     Min,
-    /// The greatest by [`BinaryOp::Max`], of any type but the halves.
+    /// The greatest by [`BinaryOp::Max`], of any ordered type but the halves.
     Max,
     /// What [`Moments::of`] gives for f32 or f64 values.
     Moments,
@@ -67,6 +67,7 @@ impl Graph<'_> {
 
     /// `op` is `Min` or `Max`.
     pub(crate) fn extreme<T, D>(self, device: &Device, op: ReduceOp) -> Result<Array<T, D>> {
+        self.check_ordered(&op)?;
         self.count_for(if op == ReduceOp::Min { "min" } else { "max" })?;
         let dtype = self.dtype();
         let wide = self.cast(dtype.arithmetic_type())?.reduce(device, op)?;
@@ -77,7 +78,8 @@ impl Graph<'_> {
         let (count, dtype) = (self.count_for("mean")?, self.dtype().mean_type());
         let sum = Graph::owned(self.cast(dtype)?.sum::<T, D>(device)?);
         // In f64, where a count past 2^24 is still exact.
-        sum.cast(DType::F64)?.binary(BinaryOp::Div, Graph::scalar(count as f64))?.cast(dtype)?.eval()
+        let wide = if dtype.is_complex() { DType::CF64 } else { DType::F64 };
+        sum.cast(wide)?.binary(BinaryOp::Div, Graph::scalar(count as f64).cast(wide)?)?.cast(dtype)?.eval()
     }
 }
 
@@ -117,7 +119,8 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
         self.reduce_with(|graph, device| graph.extreme(device, ReduceOp::Max))
     }
 
-    /// The sum of the products with `other`, which has the same shape. Products are in the sum's type.
+    /// The sum of the products with `other`, which has the same shape. Products are in the sum's type, and neither
+    /// side is conjugated.
     pub fn dot(self, other: impl IntoExpr<'a, T>) -> Result<Array<T::Sum, Ix0>>
     where
         T: Number,

@@ -159,7 +159,7 @@ impl Source<'_, '_> {
         if dtype == DType::Bool {
             self.device.timed(Phase::Convert, || bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0)));
         } else if self.stored.is_big_endian != cfg!(target_endian = "big") {
-            self.device.timed(Phase::Convert, || swap_bytes(bytes, dtype.size()));
+            self.device.timed(Phase::Convert, || swap_bytes(bytes, dtype.part_type().size()));
         }
         let filled = filled.map_err(failed)?;
         self.done += filled as u64;

@@ -30,6 +30,8 @@ const CODES: &[(&str, DType)] = &[
     ("V2", DType::BF16),
     ("f4", DType::F32),
     ("f8", DType::F64),
+    ("c8", DType::CF32),
+    ("c16", DType::CF64),
 ];
 
 pub(crate) fn read_header(input: &mut Input) -> Result<Stored> {
@@ -175,7 +177,7 @@ fn element_type(descr: &str) -> Result<(DType, bool)> {
         return Ok((dtype, descr.starts_with('>') || (cfg!(target_endian = "big") && !descr.starts_with('<'))));
     }
     let kind = match code.chars().next() {
-        Some('c') => "complex numbers",
+        Some('c') => "complex numbers of an unsupported size",
         Some('f') => "floats of an unsupported size",
         Some('O') => "pickled Python objects",
         Some('U' | 'S') => "strings",
@@ -186,7 +188,10 @@ fn element_type(descr: &str) -> Result<(DType, bool)> {
 }
 
 fn not_numbers(what: &str) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("it holds {what}; save bools, integers or floats of up to 64 bits"))
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("it holds {what}; save bools, or integers, floats or complex parts of up to 64 bits"),
+    )
 }
 
 /// The start of some text from the file, escaped for a terminal.

@@ -46,6 +46,9 @@ template <class T> INLINE T op_add(T a, T b) {
     else return T(u64(a) + u64(b));
 }
 
+// For sums. All other complex arithmetic arrives as real steps.
+template <class T> INLINE Complex<T> op_add(Complex<T> a, Complex<T> b) { return {a.re + b.re, a.im + b.im}; }
+
 template <class T> INLINE T op_sub(T a, T b) {
     if constexpr (is_float<T>) return a - b;
     else return T(u64(a) - u64(b));

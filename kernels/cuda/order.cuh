@@ -12,7 +12,7 @@ constexpr int WARP = 32;
 constexpr u32 WHOLE_WARP = 0xffffffff;
 
 struct Sum {
-    template <class T> static INLINE T identity() { return T(0); }
+    template <class T> static INLINE T identity() { return T{}; }
     template <class T> static INLINE T combine(T a, T b) { return op_add(a, b); }
 };
 
@@ -45,6 +45,10 @@ template <class Op, int COUNT, int FIRST = 0, int STEP = 1, class Values> INLINE
 template <class T> INLINE T exchange(T value, int distance) {
     if constexpr (sizeof(T) < 4) return T(__shfl_xor_sync(WHOLE_WARP, i32(value), distance));
     else return __shfl_xor_sync(WHOLE_WARP, value, distance);
+}
+
+template <class T> INLINE Complex<T> exchange(Complex<T> value, int distance) {
+    return {exchange(value.re, distance), exchange(value.im, distance)};
 }
 
 // Folds one value from each thread of a warp. All of them get the result.

@@ -15,6 +15,9 @@ using f32 = float;
 using f64 = double;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
+template <class T> struct alignas(2 * sizeof(T)) Complex { T re, im; };
+using cf32 = Complex<f32>;
+using cf64 = Complex<f64>;
 
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;

@@ -10,7 +10,8 @@ use twinpath_core::backend::{
     Buffer, ComputeBackend, DeviceInfo, Download, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{
-    DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, bf16, coordinate, f16, s,
+    Complex, Component, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, bf16, coordinate,
+    f16, s,
 };
 use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, map, matvec, reduce};
 
@@ -89,8 +90,8 @@ fn integer_functions<T: Integer>(device: &Device) -> Result<()> {
 fn casts_from<T: Element>(device: &Device) -> Result<()> {
     let a = device.zeros::<T, _>(64)?;
     let mut total = a.cast::<f64>();
-    for &dtype in DType::ALL {
-        total = total + twinpath_core::with_element!(dtype, U => a.cast::<U>().cast::<f64>());
+    for &dtype in DType::ORDERED {
+        total = total + twinpath_core::with_ordered!(dtype, U => a.cast::<U>().cast::<f64>());
     }
     total.eval().map(drop)
 }
@@ -98,12 +99,20 @@ fn casts_from<T: Element>(device: &Device) -> Result<()> {
 fn operations(device: &Device) -> Result<()> {
     float_functions::<f16>(device)?;
     float_functions::<f64>(device)?;
+    complex_functions::<f32>(device)?;
+    complex_functions::<f64>(device)?;
     integer_functions::<i8>(device)?;
     integer_functions::<u32>(device)?;
     integer_functions::<i64>(device)?;
     [casts_from::<bool>, casts_from::<i16>, casts_from::<u64>, casts_from::<bf16>, casts_from::<f64>]
         .into_iter()
         .try_for_each(|casts| casts(device))
+}
+
+fn complex_functions<F: Component>(device: &Device) -> Result<()> {
+    let (mut z, x) = (device.zeros::<Complex<F>, _>(64)?, device.zeros::<F, _>(64)?);
+    z.update(|z| z.clone().equal(&z).select(&z / z.clone().conj().sqrt(), z.clone().abs().with_imag(&x) * z.exp()))?;
+    z.mean().map(drop)
 }
 
 fn layouts(device: &Device) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The public API, used as a program would use it.
 
 mod bad_input;
+mod complex;
 mod devices;
 mod expressions;
 mod host_data;

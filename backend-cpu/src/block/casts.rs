@@ -2,14 +2,15 @@
 
 use std::mem::MaybeUninit;
 
-use twinpath_core::{DType, Element, cast, with_element};
+use twinpath_core::{DType, Element, cast, with_ordered};
 
 use super::halves;
 use super::loops::{Loop, each};
 use crate::simd::Simd;
 
+/// Neither type is complex: the core casts each part.
 pub(crate) fn cast_loop(from: DType, to: DType) -> Loop {
-    with_element!(from, From => with_element!(to, To => between::<From, To>()))
+    with_ordered!(from, From => with_ordered!(to, To => between::<From, To>()))
 }
 
 /// Saturates by clamping, since `as` tests the elements one by one. The float holds both bounds exactly.

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::slice;
 
 use twinpath_core::backend::{BinaryOp, CompareOp, Op, Step, UnaryOp};
-use twinpath_core::{DType, Result};
+use twinpath_core::{Complex, DType, Result};
 
 use super::cast_loop;
 use crate::simd::{Simd, vectorized};
@@ -121,6 +121,9 @@ pub(super) fn for_step(steps: &[Step], index: usize) -> Result<(Loop, [u16; 3])>
             (for_bits!(dtype, T => Some(each!(|mask: u8, a: T, b: T| if mask != 0 { a } else { b }))), [a, b, c])
         }
         Op::MulAdd(a, b, c) => (for_floats!(dtype, T => Some(each!(|a: T, b: T, c: T| a.mul_add(b, c)))), [a, b, c]),
+        Op::RealPart(a) => (for_floats!(dtype, T => Some(each!(|a: Complex<T>| a.re))), [a; 3]),
+        Op::ImagPart(a) => (for_floats!(dtype, T => Some(each!(|a: Complex<T>| a.im))), [a; 3]),
+        Op::Compose(a, b) => (for_floats!(type_of(a), T => Some(each!(|a: T, b: T| Complex::new(a, b)))), [a, b, b]),
         _ => (None, [0; 3]),
     };
     Ok((found.ok_or_else(|| unsupported(op, dtype))?, operands))

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use twinpath_core::backend::order::{LEAF, Moments};
 use twinpath_core::backend::{Reduce, ReduceOp};
-use twinpath_core::{DType, Element, Result, cast};
+use twinpath_core::{Complex, DType, Element, Result, cast};
 
 use self::extremes::extreme;
 use self::moments::moments;
@@ -34,6 +34,8 @@ pub(crate) fn run(backend: &CpuBackend, job: &Reduce<'_>) -> Result<()> {
     match (op, dtype) {
         (ReduceOp::Sum, DType::F32) => sum::<f32, f32>(&tree, simd),
         (ReduceOp::Sum, DType::F64) => sum::<f64, f64>(&tree, simd),
+        (ReduceOp::Sum, DType::CF32) => sum::<Complex<f32>, Complex<f32>>(&tree, simd),
+        (ReduceOp::Sum, DType::CF64) => sum::<Complex<f64>, Complex<f64>>(&tree, simd),
         (ReduceOp::Sum, DType::I64) => sum::<i64, u64>(&tree, simd),
         (ReduceOp::Sum, DType::U64) => sum::<u64, u64>(&tree, simd),
         (ReduceOp::Moments, DType::F32) => tree.reduce(&|leaf: &[f32]| moments(simd, leaf), None, &Moments::merge),

@@ -17,8 +17,9 @@ Expressions:
   operators   + - * / **  < <= > >= == !=  and or not
   functions   abs sqrt exp log sin cos tanh sigmoid floor ceil
               minimum(a, b)  maximum(a, b)  clip(a, low, high)  where(condition, a, b)
+  complex     2j  complex(re, im)  real imag conj
   reductions  sum min max mean
-  casts       bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64
+  casts       bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64 cf32 cf64
 
 Example:
   twinpath eval \"sqrt(a*a + b*b)\" a=a.npy b=b.npy -o c.npy";

@@ -1,6 +1,6 @@
 //! Casts between every two types.
 
-use twinpath_core::{DType, Element, Scalar, bf16, cast, f16, s, with_element};
+use twinpath_core::{DType, Element, Scalar, bf16, cast, f16, s, with_ordered};
 
 use crate::check::{Context, Outcome, Plan, in_parallel};
 use crate::values::{awkward, bits_of, download, from_bits, upload};
@@ -11,8 +11,8 @@ pub(super) fn plan(plan: &mut Plan) {
         plan.add(format!("every {dtype}"), move |cx| every_half(cx, dtype, fraction_bits));
         plan.add(format!("every tie of {dtype}"), move |cx| every_tie(cx, dtype, fraction_bits));
     }
-    for &from in DType::ALL {
-        for &to in DType::ALL {
+    for &from in DType::ORDERED {
+        for &to in DType::ORDERED {
             plan.add(format!("{from} to {to}"), move |cx| {
                 let mut values = borders(from);
                 values.extend(cx.noise().mixed(from, 2001));
@@ -29,7 +29,7 @@ fn expect_cast(cx: &Context, values: &[Scalar], expected: &[Scalar]) -> Outcome 
     let (from, to) = (values[0].dtype(), expected[0].dtype());
     cx.expect(format_args!("{from} to {to}"), expected, |device| {
         let array = upload(device, from, values)?;
-        download(with_element!(to, T => array.cast::<T>().eval()?.into_any()).view())
+        download(with_ordered!(to, T => array.cast::<T>().eval()?.into_any()).view())
     })
 }
 

@@ -1,6 +1,6 @@
 //! Each exact operation on each type, and maps of every length.
 
-use twinpath_core::{AnyArray, DType, Expr, IntoExpr, Result, Scalar, coordinate, s, with_element};
+use twinpath_core::{AnyArray, DType, Expr, IntoExpr, Result, Scalar, coordinate, s, with_ordered};
 
 use crate::check::{Context, Outcome, Plan};
 use crate::model::{Op, Operand, widened};
@@ -8,7 +8,7 @@ use crate::values::{LENGTHS, awkward, download, poison, upload};
 use crate::window::Placement;
 
 pub(super) fn plan(plan: &mut Plan) {
-    for &dtype in DType::ALL {
+    for &dtype in DType::ORDERED {
         plan.add(format!("operations on {dtype}"), move |cx| operations(cx, dtype));
         plan.add(format!("lengths and alignments of {dtype}"), move |cx| lengths(cx, dtype));
     }
@@ -34,7 +34,7 @@ fn operations(cx: &Context, dtype: DType) -> Outcome {
     for (index, &op) in ops.iter().enumerate() {
         let value = |operands: [Scalar; 3]| op.value(dtype, operands.map(widened)).cast_to(dtype);
         let run = |arrays: &Vec<AnyArray>, ops: &[Op], chosen, scalar| {
-            download(with_element!(dtype, T => choose::<T>(arrays, scalar, ops, chosen)?).view())
+            download(with_ordered!(dtype, T => choose::<T>(arrays, scalar, ops, chosen)?).view())
         };
         let expected: Vec<_> = (0..a.len()).map(|at| value([a[at], b[at], c[at]])).collect();
         cx.expect_from(format_args!("{op:?} among others"), &arrays, &expected, |arrays| {
@@ -80,7 +80,7 @@ fn lengths(cx: &Context, dtype: DType) -> Outcome {
             cx.expect_from(format_args!("{len} elements at offsets {offsets:?}"), &sources, &after, |source| {
                 let mut pool = upload(source.device(), dtype, &before)?;
                 to.write(&mut pool, &|view| {
-                    with_element!(dtype, T => {
+                    with_ordered!(dtype, T => {
                         let other = from.view(source)?.into_typed::<T>()?.into_expr();
                         view.into_typed::<T>()?.update(|old| T::apply(op, [old, other.clone(), other]))
                     })

@@ -1,7 +1,7 @@
 //! Random trees of operations over views, broadcasts, numbers, coordinates and the destination itself.
 
 use proptest::prelude::*;
-use twinpath_core::{AnyView, DType, Expr, IntoExpr, Result, Scalar, coordinate, with_element};
+use twinpath_core::{AnyView, DType, Expr, IntoExpr, Result, Scalar, coordinate, with_ordered};
 
 use crate::check::{Context, Outcome, Plan};
 use crate::model::{Op, Operand, widened};
@@ -9,7 +9,7 @@ use crate::values::{download, upload};
 use crate::window::{Placement, RANK, any_shape};
 
 pub(super) fn plan(plan: &mut Plan) {
-    for &dtype in DType::ALL {
+    for &dtype in DType::ORDERED {
         // In several checks, so that their compiles overlap.
         for part in 0..if dtype == DType::F32 { 4 } else { 1 } {
             plan.add(format!("{dtype} trees, part {part}"), move |cx| {
@@ -94,7 +94,7 @@ fn run(cx: &Context, dtype: DType, case: &Case) -> Outcome {
         let (source, mut pool) = (upload(device, dtype, &source)?, upload(device, dtype, &before)?);
         let views = windows.iter().map(|window| window.view(&source)).collect::<Result<Vec<_>>>()?;
         destination.write(&mut pool, &|view| {
-            with_element!(dtype, T => view.into_typed::<T>()?.update(|old| build(case, &views, &numbers, &old)))
+            with_ordered!(dtype, T => view.into_typed::<T>()?.update(|old| build(case, &views, &numbers, &old)))
         })?;
         download(pool.view())
     })

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 use proptest::prelude::*;
 use twinpath_core::backend::order;
 use twinpath_core::ndarray::{Array2, Ix1, Ix2, ShapeBuilder};
-use twinpath_core::{AnyArray, DType, Element, Scalar, s, with_element};
+use twinpath_core::{AnyArray, DType, Element, Scalar, s, with_ordered};
 
 use crate::check::{Context, Outcome, Pair, Plan};
 use crate::values::{THREE_LEVELS, download, poison, typed, upload};
@@ -19,7 +19,7 @@ pub(super) fn plan(plan: &mut Plan) {
             plan.add(format!("{name} {dtype}, short rows"), move |cx| shapes(cx, dtype, placement, &short_rows()));
             plan.add(format!("{name} {dtype}, long rows"), move |cx| shapes(cx, dtype, placement, LONG_ROWS));
         }
-        for &dtype in DType::ALL {
+        for &dtype in DType::ORDERED {
             plan.add(format!("{name} {dtype}"), move |cx| shapes(cx, dtype, placement, FEW_SHAPES));
         }
         let padded = Placement { gaps: [4; 4], ..placement };
@@ -81,7 +81,7 @@ impl Pools {
                 let (matrix, vector) = (matrix.view(matrices)?, vector.view(vectors)?);
                 let (matrix, vector) = (matrix.into_dimensionality::<Ix2>()?, vector.into_dimensionality::<Ix1>()?);
                 let result = result.into_dimensionality::<Ix1>()?;
-                with_element!(dtype, T => {
+                with_ordered!(dtype, T => {
                     result.into_typed()?.assign_matvec(&matrix.into_typed::<T>()?, &vector.into_typed()?)
                 })
             })?;

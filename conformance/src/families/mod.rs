@@ -4,6 +4,7 @@
 //! and scalar values cost nothing. So checks vary the second kind freely, and the first with care.
 
 mod casts;
+mod complex;
 mod elementwise;
 mod expressions;
 mod math;
@@ -21,6 +22,7 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "elementwise", plan: elementwise::plan },
     Family { name: "expressions", plan: expressions::plan },
     Family { name: "math", plan: math::plan },
+    Family { name: "complex", plan: complex::plan },
     Family { name: "reductions", plan: reductions::plan },
     Family { name: "statistics", plan: statistics::plan },
     Family { name: "matvec", plan: matvec::plan },

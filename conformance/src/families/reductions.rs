@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use proptest::prelude::*;
 use twinpath_core::backend::order;
-use twinpath_core::{AnyArray, AnyView, DType, Number, Result, Scalar, cast, coordinate, f16, s, with_element};
+use twinpath_core::{AnyArray, AnyView, DType, Number, Result, Scalar, cast, coordinate, f16, s, with_ordered};
 
 use crate::check::{Context, Outcome, Pair, Plan};
 use crate::model::extreme;
@@ -26,7 +26,7 @@ pub(super) fn plan(plan: &mut Plan) {
     plan.add("drift", drift);
     plan.add("known values", known_values);
     plan.add("an expression", expression);
-    for &dtype in DType::ALL {
+    for &dtype in DType::ORDERED {
         for reduction in [Sum, Mean, Min, Max] {
             plan.add(format!("{reduction:?} of {dtype}"), move |cx| lengths(cx, dtype, reduction));
         }
@@ -51,7 +51,7 @@ pub(super) fn plan(plan: &mut Plan) {
 
 impl Reduction {
     fn run(self, view: AnyView<'_>) -> Result<Vec<Scalar>> {
-        let result = with_element!(view.dtype(), T => {
+        let result = with_ordered!(view.dtype(), T => {
             let view = view.into_typed::<T>()?;
             match self {
                 Sum => view.sum()?.into_any(),

@@ -10,7 +10,7 @@ use crate::window::Placement;
 pub(super) fn plan(plan: &mut Plan) {
     plan.add("three levels of leaves", three_levels);
     plan.add("a large mean", large_mean);
-    for &dtype in DType::ALL {
+    for &dtype in DType::ORDERED {
         plan.add(format!("lengths of {dtype}"), move |cx| {
             let values = cx.noise().terms(dtype, LENGTHS[LENGTHS.len() - 1]);
             [0].iter().chain(LENGTHS).try_for_each(|&len| check(cx, &format!("{len} values"), dtype, &values[..len]))

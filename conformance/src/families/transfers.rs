@@ -10,7 +10,7 @@ use crate::window::{Placement, any_shape};
 
 pub(super) fn plan(plan: &mut Plan) {
     plan.add("long transfers", long_transfers);
-    for &dtype in DType::ALL {
+    for &dtype in DType::ORDERED {
         plan.add(format!("{dtype} there and back"), move |cx| round_trips(cx, dtype));
     }
     for dtype in [DType::U8, DType::F16, DType::F32, DType::I64] {

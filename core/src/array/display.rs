@@ -41,7 +41,7 @@ impl<S: Access, T, D> fmt::Display for ArrayBase<S, T, D> {
         };
         let texts: Vec<String> = (values.iter())
             .map(|value| match f.precision() {
-                Some(precision) if self.dtype.is_float() => format!("{value:.precision$}"),
+                Some(precision) if self.dtype.part_type().is_float() => format!("{value:.precision$}"),
                 _ => value.to_string(),
             })
             .collect();

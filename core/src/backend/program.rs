@@ -58,6 +58,7 @@ pub enum Source<'a> {
 /// One operation and the type of its result.
 ///
 /// f16 and bf16 are only ever read, cast and stored: arithmetic on them arrives as casts around f32 steps.
+/// Complex values are only ever read, taken apart, composed and stored: their arithmetic arrives as real steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Step {
@@ -87,6 +88,12 @@ pub enum Op {
     Select(u16, u16, u16),
     /// `a * b + c` on floats, rounded once.
     MulAdd(u16, u16, u16),
+    /// The real part of a complex operand.
+    RealPart(u16),
+    /// The imaginary part of a complex operand.
+    ImagPart(u16),
+    /// The complex number with this real and this imaginary part.
+    Compose(u16, u16),
 }
 
 impl Op {
@@ -94,8 +101,8 @@ impl Op {
     pub fn operands(self) -> impl Iterator<Item = usize> {
         let (operands, count) = match self {
             Self::Input(_) | Self::Scalar(_) => ([0; 3], 0),
-            Self::Cast(a) | Self::Unary(_, a) => ([a, 0, 0], 1),
-            Self::Binary(_, a, b) | Self::Compare(_, a, b) => ([a, b, 0], 2),
+            Self::Cast(a) | Self::Unary(_, a) | Self::RealPart(a) | Self::ImagPart(a) => ([a, 0, 0], 1),
+            Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Compose(a, b) => ([a, b, 0], 2),
             Self::Select(a, b, c) | Self::MulAdd(a, b, c) => ([a, b, c], 3),
         };
         operands.into_iter().take(count).map(usize::from)
@@ -110,6 +117,9 @@ impl Op {
             Self::Compare(op, a, b) => Self::Compare(op, new(a), new(b)),
             Self::Select(a, b, c) => Self::Select(new(a), new(b), new(c)),
             Self::MulAdd(a, b, c) => Self::MulAdd(new(a), new(b), new(c)),
+            Self::RealPart(a) => Self::RealPart(new(a)),
+            Self::ImagPart(a) => Self::ImagPart(new(a)),
+            Self::Compose(a, b) => Self::Compose(new(a), new(b)),
         }
     }
 }

@@ -41,6 +41,7 @@ macro_rules! on_both {
         )+}
     };
 }
+pub(super) use on_both;
 
 macro_rules! unary {
     ($Family:ident: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {

@@ -140,6 +140,9 @@ impl<'a> Graph<'a> {
     /// Converts to `dtype`. A cast to a half always rounds, even from a half whose f32 value is not rounded yet.
     #[inline]
     pub(crate) fn cast(mut self, dtype: DType) -> Result<Self> {
+        if self.dtype.is_complex() && !dtype.is_complex() && dtype != DType::Bool {
+            bail!(Type, "{} is complex and does not convert to {dtype}; take its `real`, `imag` or `abs`", self.dtype);
+        }
         if self.value_type() != dtype {
             self.push(Op::Cast(self.root()), dtype)?;
         }
@@ -150,10 +153,14 @@ impl<'a> Graph<'a> {
     pub(crate) fn unary(self, op: UnaryOp) -> Result<Self> {
         let suits = match op {
             UnaryOp::Neg | UnaryOp::Abs => self.dtype != DType::Bool,
-            UnaryOp::Not => !self.dtype.is_float(),
+            UnaryOp::Not => !self.dtype.part_type().is_float(),
+            UnaryOp::Sqrt | UnaryOp::Exp => self.dtype.part_type().is_float(),
             _ => self.dtype.is_float(),
         };
         self.check_suits(suits, &op)?;
+        if op == UnaryOp::Abs && self.dtype.is_complex() {
+            return self.part(|z| Op::Unary(op, z));
+        }
         let mut graph = self.widened()?;
         graph.push(Op::Unary(op, graph.root()), graph.value_type())?;
         Ok(graph)
@@ -163,8 +170,8 @@ impl<'a> Graph<'a> {
         let suits = match op {
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div => self.dtype != DType::Bool,
             BinaryOp::Pow => self.dtype.is_float(),
-            BinaryOp::Min | BinaryOp::Max => true,
-            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => !self.dtype.is_float(),
+            BinaryOp::Min | BinaryOp::Max => !self.dtype.is_complex(),
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => !self.dtype.part_type().is_float(),
             BinaryOp::Shl | BinaryOp::Shr => self.dtype.is_integer(),
         };
         self.check_suits(suits, &op)?;
@@ -176,6 +183,9 @@ impl<'a> Graph<'a> {
     }
 
     pub(crate) fn compare(self, op: CompareOp, right: Self) -> Result<Self> {
+        if !matches!(op, CompareOp::Equal | CompareOp::NotEqual) {
+            self.check_ordered(&op)?;
+        }
         let mut graph = self.widened()?;
         let left = graph.root();
         let right = graph.join_alike(right, &op)?;
@@ -225,6 +235,35 @@ impl<'a> Graph<'a> {
         if exponent < 0 { one().binary(BinaryOp::Div, graph) } else { Ok(graph) }
     }
 
+    /// The type must be complex, here and in the next two.
+    pub(crate) fn real_part(self) -> Result<Self> {
+        self.part(Op::RealPart)
+    }
+
+    pub(crate) fn imag_part(self) -> Result<Self> {
+        self.part(Op::ImagPart)
+    }
+
+    pub(crate) fn conjugate(self) -> Result<Self> {
+        self.clone().real_part()?.compose(self.imag_part()?.unary(UnaryOp::Neg)?)
+    }
+
+    /// `self` is the real part.
+    pub(crate) fn compose(mut self, imag: Self) -> Result<Self> {
+        self.check_suits(matches!(self.dtype, DType::F32 | DType::F64), &Named("complex"))?;
+        let (re, im) = (self.root(), self.join_alike(imag, &Named("complex"))?);
+        self.dtype = self.dtype.complex_type();
+        self.push(Op::Compose(re, im), self.dtype)?;
+        Ok(self)
+    }
+
+    /// A real function of a complex value.
+    fn part(mut self, op: impl FnOnce(u16) -> Op) -> Result<Self> {
+        self.dtype = self.dtype.part_type();
+        self.push(op(self.root()), self.dtype)?;
+        Ok(self)
+    }
+
     /// Makes the value one that arithmetic can run on: f32 for a half. The graph's own type stays.
     #[inline]
     pub(crate) fn widened(self) -> Result<Self> {
@@ -242,8 +281,18 @@ impl<'a> Graph<'a> {
 
     #[inline]
     fn check_suits(&self, suits: bool, op: &dyn std::fmt::Debug) -> Result<()> {
+        if !suits && self.dtype.is_complex() {
+            bail!(Type, "{} does not take complex numbers; take their `real`, `imag` or `abs`", name_of(op));
+        }
         if !suits {
             bail!(Type, "{} does not take {}; cast it first", name_of(op), self.dtype);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_ordered(&self, op: &dyn std::fmt::Debug) -> Result<()> {
+        if self.dtype.is_complex() {
+            bail!(Type, "{}: complex numbers have no order; take their `real`, `imag` or `abs`", name_of(op));
         }
         Ok(())
     }
@@ -312,7 +361,7 @@ impl<'a> Graph<'a> {
 }
 
 /// Names an operation that has no enum of its own.
-struct Named(&'static str);
+pub(crate) struct Named(pub(crate) &'static str);
 
 impl std::fmt::Debug for Named {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Identity, Origin};
+use super::split::Split;
 use crate::backend::{Evaluation, Input, Place, Source};
 use crate::layout::{Layout, Shape};
 use crate::{Device, Result};
@@ -64,7 +65,13 @@ impl Graph<'_> {
             input.strides = strides;
         }
         let evaluation = Evaluation { shape: &shape, steps: &self.steps, inputs: &inputs, scalars: &self.scalars };
-        run(evaluation, strides.next().unwrap_or_default())
+        let strides = strides.next().unwrap_or_default();
+        if !self.steps.iter().any(|step| step.dtype.is_complex()) {
+            return run(evaluation, strides);
+        }
+        let split = Split::of(&self.steps, &self.scalars);
+        let inputs: Vec<_> = split.inputs.iter().map(|&index| inputs[index]).collect();
+        run(Evaluation { shape: &shape, steps: &split.steps, inputs: &inputs, scalars: &split.scalars }, strides)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Elementwise expressions, built by Rust operators and run in one pass.
 
+mod complex;
 mod functions;
 pub(crate) mod graph;
 pub(crate) mod lower;
 mod operators;
+mod split;
 
 use std::fmt;
 use std::marker::PhantomData;

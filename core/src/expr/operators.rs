@@ -4,6 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use half::{bf16, f16};
 use ndarray::{DimMax, Dimension};
+use num_complex::Complex;
 
 use super::{Expr, IntoExpr, Joined};
 use crate::access::Access;
@@ -19,6 +20,7 @@ macro_rules! for_each_operand {
         $callback!([S: Access] &'a ArrayBase<S, $T, D>, $($arguments)*);
     };
 }
+pub(super) use for_each_operand;
 
 macro_rules! unary {
     ([$($generics:tt)*] $operand:ty, $Op:ident, $method:ident, $Family:ident) => {
@@ -123,6 +125,6 @@ macro_rules! operators {
 
 unary!(Neg, neg, Number);
 unary!(Not, not, Bits);
-operators!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Add add Add, Sub sub Sub, Mul mul Mul, Div div Div);
+operators!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>]: Add add Add, Sub sub Sub, Mul mul Mul, Div div Div);
 operators!(Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]: BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
 operators!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);

@@ -67,6 +67,8 @@ impl<'f, 'a> Builder<'f, 'a> {
         match function {
             Function::Unary(op) => last.unary(op),
             Function::Cast(dtype) => last.cast(dtype).map(Operand::Typed),
+            Function::Part(part) => last.part(part),
+            Function::Complex => self.pop().compose(last),
             Function::Minimum => self.pop().extreme(Ordering::Less, last),
             Function::Maximum => self.pop().extreme(Ordering::Greater, last),
             Function::Clip => {

@@ -9,10 +9,19 @@ pub(super) enum Function {
     Unary(UnaryOp),
     Cast(DType),
     Reduce(Reduction),
+    Part(Part),
+    Complex,
     Minimum,
     Maximum,
     Clip,
     Where,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Part {
+    Real,
+    Imag,
+    Conjugate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +43,10 @@ const NAMED: &[(&str, Function)] = &[
     ("sigmoid", Function::Unary(UnaryOp::Sigmoid)),
     ("floor", Function::Unary(UnaryOp::Floor)),
     ("ceil", Function::Unary(UnaryOp::Ceil)),
+    ("real", Function::Part(Part::Real)),
+    ("imag", Function::Part(Part::Imag)),
+    ("conj", Function::Part(Part::Conjugate)),
+    ("complex", Function::Complex),
     ("minimum", Function::Minimum),
     ("maximum", Function::Maximum),
     ("clip", Function::Clip),
@@ -65,6 +78,9 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["dot"], "sum(a * b)"),
     (&["float", "double"], "f64(a)"),
     (&["int"], "i64(a)"),
+    (&["complex64"], "cf32(a)"),
+    (&["complex128"], "cf64(a)"),
+    (&["conjugate"], "conj(a)"),
 ];
 
 fn all() -> impl Iterator<Item = (&'static str, Function)> {
@@ -78,7 +94,8 @@ impl Function {
 
     fn parameters(self) -> &'static [&'static str] {
         match self {
-            Self::Unary(_) | Self::Cast(_) | Self::Reduce(_) => &["a"],
+            Self::Unary(_) | Self::Cast(_) | Self::Reduce(_) | Self::Part(_) => &["a"],
+            Self::Complex => &["real", "imag"],
             Self::Minimum | Self::Maximum => &["a", "b"],
             Self::Clip => &["a", "low", "high"],
             Self::Where => &["condition", "a", "b"],

@@ -8,7 +8,7 @@ use super::operand::Operator;
 use super::typing::holds;
 use crate::backend::{CompareOp, UnaryOp};
 use crate::error::{Result, bail};
-use crate::{DType, Scalar};
+use crate::{Complex, DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Literal {
@@ -20,6 +20,7 @@ pub(super) enum Literal {
         double: f64,
         single: f32,
     },
+    Complex(Complex<f64>),
 }
 
 /// What these names mean unless an input has them.
@@ -34,7 +35,7 @@ pub(super) const CONSTANTS: &[(&str, Literal)] = &[
 ];
 
 impl Literal {
-    const fn float(double: f64) -> Self {
+    pub(super) const fn float(double: f64) -> Self {
         Self::Float { double, single: double as f32 }
     }
 
@@ -55,6 +56,9 @@ impl Literal {
         let is_digit = |character: char| character.is_ascii_digit();
         let between_digits = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
         let digits = if text.match_indices('_').all(between_digits) { text.replace('_', "") } else { text.to_owned() };
+        if let Some(Ok(imag)) = digits.strip_suffix(['j', 'J']).map(str::parse) {
+            return Ok(Self::Complex(Complex::new(0.0, imag)));
+        }
         if digits.chars().all(is_digit) {
             return Self::integer(digits.parse().ok()).map_err(|error| error.to_string());
         }
@@ -67,12 +71,13 @@ impl Literal {
         }
     }
 
-    /// The value in the type that it has when it meets no other: bool, i64, u64 past that, or f64.
+    /// The value in the type that it has when it meets no other: bool, i64, u64 past that, f64 or cf64.
     pub(super) fn alone(self) -> Scalar {
         match self {
             Self::Bool(value) => value.into(),
             Self::Integer(value) => i64::try_from(value).map_or(Scalar::U64(value as u64), Scalar::I64),
             Self::Float { double, .. } => double.into(),
+            Self::Complex(value) => value.into(),
         }
     }
 
@@ -87,8 +92,12 @@ impl Literal {
         match self {
             Self::Bool(value) => Some(value.into()),
             Self::Integer(value) => Some(value),
-            Self::Float { .. } => None,
+            Self::Float { .. } | Self::Complex(_) => None,
         }
+    }
+
+    pub(super) fn is_complex(self) -> bool {
+        matches!(self, Self::Complex(_))
     }
 
     pub(super) fn to_f64(self) -> f64 {
@@ -100,6 +109,16 @@ impl Literal {
     }
 
     pub(super) fn unary(self, op: UnaryOp) -> Result<Self> {
+        if let Self::Complex(value) = self {
+            return Ok(match op {
+                UnaryOp::Not => Self::Bool(!self.is_true()),
+                UnaryOp::Neg => Self::Complex(-value),
+                UnaryOp::Abs => Self::float(value.norm()),
+                UnaryOp::Sqrt => Self::Complex(value.sqrt()),
+                UnaryOp::Exp => Self::Complex(value.exp()),
+                _ => bail!(Type, "this function does not take complex numbers; take their `real`, `imag` or `abs`"),
+            });
+        }
         let value = self.to_f64();
         Ok(match (op, self.as_integer()) {
             (UnaryOp::Not, _) => Self::Bool(!self.is_true()),
@@ -121,6 +140,9 @@ impl Literal {
     }
 
     pub(super) fn apply(self, operator: Operator, other: Self) -> Result<Self> {
+        if self.is_complex() || other.is_complex() {
+            return self.apply_complex(operator, other);
+        }
         let (left, right) = (self.to_f64(), other.to_f64());
         Ok(match (operator, self.as_integer().zip(other.as_integer())) {
             (Operator::And, _) => Self::Bool(self.is_true() && other.is_true()),
@@ -142,6 +164,30 @@ impl Literal {
         })
     }
 
+    fn apply_complex(self, operator: Operator, other: Self) -> Result<Self> {
+        let [left, right] = [self, other].map(|literal| literal.alone().cast::<Complex<f64>>());
+        Ok(match operator {
+            Operator::And => Self::Bool(self.is_true() && other.is_true()),
+            Operator::Or => Self::Bool(self.is_true() || other.is_true()),
+            Operator::Compare(CompareOp::Equal) => Self::Bool(left == right),
+            Operator::Compare(CompareOp::NotEqual) => Self::Bool(left != right),
+            Operator::Compare(_) => bail!(Type, "complex numbers have no order; take their `real`, `imag` or `abs`"),
+            Operator::Add => Self::Complex(left + right),
+            Operator::Subtract => Self::Complex(left - right),
+            Operator::Multiply => Self::Complex(left * right),
+            Operator::Divide if !other.is_complex() => Self::Complex(left / right.re),
+            Operator::Divide => {
+                // The divisor is squared, so it is first brought near 1.
+                let size = right.re.abs().max(right.im.abs());
+                Self::Complex(left / size / (right / size))
+            }
+            Operator::Power => Self::Complex(match other.as_integer().map(i32::try_from) {
+                Some(Ok(whole)) => left.powi(whole),
+                _ => left.powc(right),
+            }),
+        })
+    }
+
     /// The lesser or the greater, as `wanted`: NaN if either is, and -0 before 0.
     pub(super) fn extreme(self, wanted: Ordering, other: Self) -> Self {
         let (left, right) = (self.to_f64(), other.to_f64());
@@ -156,6 +202,7 @@ impl Literal {
     pub(super) fn or_else(self, is_self: bool, other: Self) -> Self {
         let (chosen, rest) = if is_self { (self, other) } else { (other, self) };
         match (chosen, rest) {
+            (_, Self::Complex(_)) => Self::Complex(chosen.alone().cast()),
             (Self::Bool(_) | Self::Integer(_), Self::Float { .. }) => Self::float(chosen.to_f64()),
             (Self::Bool(value), Self::Integer(_)) => Self::Integer(value.into()),
             _ => chosen,

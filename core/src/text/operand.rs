@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::function::Reduction;
+use super::function::{Part, Reduction};
 use super::literal::{Literal, satisfies};
 use super::typing::{Kind, arithmetic_type, common_type, float_type};
 use crate::backend::{BinaryOp, CompareOp, ReduceOp, UnaryOp};
 use crate::error::{Result, bail};
 use crate::expr::graph::Graph;
-use crate::{AnyArray, DType, Device};
+use crate::{AnyArray, Complex, DType, Device};
 
 /// Each multiplication rounds, so past this exponent `pow` is the more accurate by far.
 const LARGEST_MULTIPLIED_POWER: f64 = 16.0;
@@ -49,6 +49,11 @@ impl<'a> Operand<'a> {
     /// The cast that the text asks for, which rounds arithmetic on halves.
     pub(super) fn cast(self, dtype: DType) -> Result<Graph<'a>> {
         match self {
+            // Through the graph, which keeps a real operand real, and refuses to drop an imaginary part.
+            Self::Literal(literal) if literal.is_complex() && !dtype.is_complex() => self.into_graph().cast(dtype),
+            Self::Literal(literal) if !literal.is_complex() && dtype.is_complex() => {
+                self.cast(dtype.part_type())?.cast(dtype)
+            }
             Self::Literal(literal) => Ok(Graph::scalar(literal.to_scalar(dtype))),
             Self::Typed(graph) => graph.cast(dtype),
         }
@@ -67,12 +72,43 @@ impl<'a> Operand<'a> {
         let dtype = match (kind, op) {
             (Kind::Literal(literal), _) => return literal.unary(op).map(Self::Literal),
             (_, UnaryOp::Not) => DType::Bool,
-            (Kind::Typed(dtype), _) if dtype.is_float() => dtype,
+            (Kind::Typed(dtype), _) if !kind.is_whole() => dtype,
             (_, UnaryOp::Floor | UnaryOp::Ceil) | (Kind::Typed(DType::U64), UnaryOp::Abs) => return Ok(self),
             (_, UnaryOp::Neg | UnaryOp::Abs) => DType::I64,
             _ => DType::F64,
         };
         self.promote(dtype)?.unary(op).map(Self::Typed)
+    }
+
+    pub(super) fn part(self, part: Part) -> Result<Self> {
+        let dtype = self.kind().dtype();
+        Ok(match (self, part) {
+            (Self::Literal(Literal::Complex(value)), _) => Self::Literal(match part {
+                Part::Real => Literal::float(value.re),
+                Part::Imag => Literal::float(value.im),
+                Part::Conjugate => Literal::Complex(value.conj()),
+            }),
+            (Self::Literal(_), Part::Imag) => Self::Literal(Literal::Integer(0)),
+            (Self::Typed(graph), Part::Imag) => {
+                Self::Typed(graph.cast(dtype.complex_type())?.imag_part()?.cast(dtype.part_type())?)
+            }
+            (Self::Typed(graph), Part::Real) if dtype.is_complex() => Self::Typed(graph.real_part()?),
+            (Self::Typed(graph), Part::Conjugate) if dtype.is_complex() => Self::Typed(graph.conjugate()?),
+            (real, _) => real,
+        })
+    }
+
+    /// `self` is the real part.
+    pub(super) fn compose(self, imag: Self) -> Result<Self> {
+        let dtype = float_type(self.kind(), imag.kind());
+        if dtype.is_complex() {
+            bail!(Type, "complex: both parts must be real; for complex ones write `a + 1j*b`");
+        }
+        if let (Self::Literal(re), Self::Literal(im)) = (&self, &imag) {
+            return Ok(Self::Literal(Literal::Complex(Complex::new(re.to_f64(), im.to_f64()))));
+        }
+        let dtype = dtype.arithmetic_type();
+        self.promote(dtype)?.compose(imag.promote(dtype)?).map(Self::Typed)
     }
 
     pub(super) fn apply(self, operator: Operator, other: Self) -> Result<Self> {
@@ -114,14 +150,13 @@ impl<'a> Operand<'a> {
     fn power(self, exponent: Self) -> Result<Graph<'a>> {
         let (base, power) = (self.kind(), exponent.kind());
         let dtype = float_type(base, power);
-        let Kind::Literal(literal) = power else {
-            return self.binary(BinaryOp::Pow, exponent, dtype);
+        let literal = match power {
+            Kind::Literal(literal) if !literal.is_complex() => literal,
+            _ => return self.binary(BinaryOp::Pow, exponent, dtype),
         };
         let value = literal.to_f64();
         match literal.as_integer().map(i64::try_from) {
-            Some(Ok(whole @ 0..)) if !base.dtype().is_float() => {
-                self.promote(arithmetic_type(base, power))?.powi(whole)
-            }
+            Some(Ok(whole @ 0..)) if base.is_whole() => self.promote(arithmetic_type(base, power))?.powi(whole),
             _ if value.fract() == 0.0 && value.abs() <= LARGEST_MULTIPLIED_POWER => {
                 self.promote(dtype)?.powi(value as i64)
             }
@@ -133,7 +168,9 @@ impl<'a> Operand<'a> {
     /// The lesser or the greater at each position, as `wanted`.
     pub(super) fn extreme(self, wanted: Ordering, other: Self) -> Result<Self> {
         let (left, right) = (self.kind(), other.kind());
-        if let (Kind::Literal(left), Kind::Literal(right)) = (left, right) {
+        if let (Kind::Literal(left), Kind::Literal(right)) = (left, right)
+            && !(left.is_complex() || right.is_complex())
+        {
             return Ok(Self::Literal(left.extreme(wanted, right)));
         }
         let (op, comparison, mixed_type) = match wanted {

@@ -18,6 +18,11 @@ impl Kind {
         }
     }
 
+    /// Whether this is a bool or an integer.
+    pub(super) fn is_whole(self) -> bool {
+        !self.dtype().part_type().is_float()
+    }
+
     fn may_be_negative(self) -> bool {
         match self {
             Self::Typed(dtype) => dtype.is_signed_integer(),
@@ -45,10 +50,16 @@ pub(super) fn holds(dtype: DType, value: i128) -> bool {
     (least..=greatest).contains(&value)
 }
 
-/// The type of `/` and of the float functions: that of the widest float array, else f64.
+/// The type of `/` and of the float functions. It is complex if either side is.
 pub(super) fn float_type(left: Kind, right: Kind) -> DType {
-    let own = |kind| match kind {
-        Kind::Typed(dtype) if dtype.is_float() => Some(dtype),
+    let dtype = precision(left, right);
+    if left.dtype().is_complex() || right.dtype().is_complex() { dtype.complex_type() } else { dtype }
+}
+
+/// The widest float type in either array, else f64.
+fn precision(left: Kind, right: Kind) -> DType {
+    let own = |kind: Kind| match kind {
+        Kind::Typed(dtype) if !kind.is_whole() => Some(dtype.part_type()),
         _ => None,
     };
     match (own(left), own(right)) {
@@ -62,7 +73,7 @@ pub(super) fn float_type(left: Kind, right: Kind) -> DType {
 /// The type of `+ - *`. Wrapping in i64 gives the true result whenever that fits, even from a large u64.
 pub(super) fn arithmetic_type(left: Kind, right: Kind) -> DType {
     let both = [left, right];
-    if both.iter().any(|kind| kind.dtype().is_float()) {
+    if both.iter().any(|kind| !kind.is_whole()) {
         float_type(left, right)
     } else if both.iter().any(|kind| kind.dtype() == DType::U64) && !both.iter().any(|kind| kind.may_be_negative()) {
         DType::U64
@@ -74,7 +85,7 @@ pub(super) fn arithmetic_type(left: Kind, right: Kind) -> DType {
 /// The type in which values are compared or chosen among. There is none for a u64 and a signed integer.
 pub(super) fn common_type(left: Kind, right: Kind) -> Option<DType> {
     use DType::*;
-    if left.dtype().is_float() || right.dtype().is_float() {
+    if !left.is_whole() || !right.is_whole() {
         return Some(float_type(left, right));
     }
     let candidates: &[DType] = match (left, right) {

@@ -32,6 +32,9 @@ impl Signature {
                 Op::Compare(op, a, b) => format!("s{a} {} s{b}", comparison(op)?),
                 Op::Select(condition, a, b) => format!("s{condition} ? s{a} : s{b}"),
                 Op::MulAdd(a, b, c) => format!("fma(s{a}, s{b}, s{c})"),
+                Op::RealPart(a) => format!("s{a}.re"),
+                Op::ImagPart(a) => format!("s{a}.im"),
+                Op::Compose(a, b) => format!("{{s{a}, s{b}}}"),
                 other => return Err(unsupported(format_args!("{other:?}"))),
             };
             steps += &format!("    const {dtype} s{index} = {value};\n");
