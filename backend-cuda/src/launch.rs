@@ -9,7 +9,7 @@ use twinpath_kernels::{Kernel, Launch};
 
 use crate::CudaBackend;
 use crate::memory::DeviceMemory;
-use crate::module::{Function, Module};
+use crate::module::{Function, Grid, Module};
 
 /// Modules stay loaded for as long as the device is open.
 #[derive(Default)]
@@ -22,16 +22,16 @@ impl CudaBackend {
         let in_memory = launch.kernel.takes_words_in_memory().then(|| self.upload_words(&launch.words)).transpose()?;
         let address = in_memory.as_ref().map(|memory| [memory.address() as u64]);
         let words = address.as_ref().map_or(&launch.words[..], |address| address);
+        let grid = Grid {
+            blocks: [launch.blocks, 1, 1],
+            threads: [launch.threads, 1, 1],
+            shared_bytes: 0,
+            starts_early: launch.kernel.waits_for_earlier_kernels() && self.architecture.major() >= 9,
+        };
         // SAFETY: modules are never removed, the words are the kernel's one parameter, and the plan stays inside
         // the ranges that the core checked.
         self.timeline.time(&self.stream, Phase::Compute, || unsafe {
-            function.launch(
-                &self.stream,
-                [launch.blocks, 1, 1],
-                [launch.threads, 1, 1],
-                0,
-                &mut [words.as_ptr().cast_mut().cast()],
-            )
+            function.launch(&self.stream, grid, &mut [words.as_ptr().cast_mut().cast()])
         })
     }
 

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{CUfunction, CUmodule};
+use cudarc::driver::sys::{CUfunction, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig, CUmodule};
 use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::context::Handle;
@@ -50,35 +50,41 @@ impl Drop for Module {
     }
 }
 
+/// How a kernel's threads are laid out.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid {
+    pub(crate) blocks: [u32; 3],
+    pub(crate) threads: [u32; 3],
+    pub(crate) shared_bytes: u32,
+    /// Lets the kernel start before the one in front of it has finished. Needs sm_90.
+    pub(crate) starts_early: bool,
+}
+
 impl Function {
     /// # Safety
     ///
     /// The module is alive, `arguments` point to values of the kernel's parameter types, and on this grid the
-    /// kernel touches only memory that it may.
+    /// kernel touches only memory that it may. If it starts early, it first waits for the earlier kernels.
     #[inline]
-    pub(crate) unsafe fn launch(
-        self,
-        stream: &Stream,
-        [blocks_x, blocks_y, blocks_z]: [u32; 3],
-        [threads_x, threads_y, threads_z]: [u32; 3],
-        shared_bytes: u32,
-        arguments: &mut [*mut c_void],
-    ) -> Result<()> {
+    pub(crate) unsafe fn launch(self, stream: &Stream, grid: Grid, arguments: &mut [*mut c_void]) -> Result<()> {
+        // SAFETY: it is plain data, and its enum has a variant 0.
+        let mut early: CUlaunchAttribute = unsafe { std::mem::zeroed() };
+        early.id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        early.value.programmaticStreamSerializationAllowed = 1;
+        let config = CUlaunchConfig {
+            gridDimX: grid.blocks[0],
+            gridDimY: grid.blocks[1],
+            gridDimZ: grid.blocks[2],
+            blockDimX: grid.threads[0],
+            blockDimY: grid.threads[1],
+            blockDimZ: grid.threads[2],
+            sharedMemBytes: grid.shared_bytes,
+            hStream: stream.handle(),
+            attrs: &mut early,
+            numAttrs: grid.starts_early.into(),
+        };
+        let arguments = arguments.as_mut_ptr();
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.
-        stream.context().enter(|| unsafe {
-            call!(cuLaunchKernel(
-                self.0.0,
-                blocks_x,
-                blocks_y,
-                blocks_z,
-                threads_x,
-                threads_y,
-                threads_z,
-                shared_bytes,
-                stream.handle(),
-                arguments.as_mut_ptr(),
-                ptr::null_mut(),
-            ))
-        })
+        stream.context().enter(|| unsafe { call!(cuLaunchKernelEx(&config, self.0.0, arguments, ptr::null_mut())) })
     }
 }

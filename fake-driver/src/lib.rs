@@ -175,7 +175,7 @@ functions! {
 destructors!(cuStreamDestroy_v2 cuEventDestroy_v2 cuMemPoolDestroy cuMemFreeAsync cuMemFree_v2 cuMemFreeHost cuModuleUnload);
 
 idle!(
-    cuEventRecord cuEventSynchronize cuLaunchKernel cuMemPoolGetAttribute cuMemPoolSetAttribute cuMemPoolTrimTo
+    cuEventRecord cuEventSynchronize cuLaunchKernelEx cuMemPoolGetAttribute cuMemPoolSetAttribute cuMemPoolTrimTo
     cuMemcpyHtoDAsync_v2 cuPointerGetAttributes cuStreamSynchronize
 );
 

@@ -6,12 +6,13 @@ use std::process::{Command, ExitCode};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use twinpath::{Device, ErrorKind, Result};
 
+type Test = fn() -> Result<()>;
 type Settings = &'static [(&'static str, &'static str)];
 
 const FOUR_GPUS: (&str, &str) = ("FAKE_GPUS", "24,80,2,80");
 
 /// The name, the child's environment, and the test.
-const TESTS: &[(&str, Settings, fn() -> Result<()>)] = &[
+const TESTS: &[(&str, Settings, Test)] = &[
     ("gpus_are_listed", &[FOUR_GPUS], gpus_are_listed),
     ("gpus_are_chosen_by_index_or_memory", &[FOUR_GPUS], gpus_are_chosen_by_index_or_memory),
     ("hidden_gpus_are_explained", &[("CUDA_VISIBLE_DEVICES", "7")], || is_unavailable("CUDA_VISIBLE_DEVICES is \"7\"")),

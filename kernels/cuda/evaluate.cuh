@@ -13,7 +13,7 @@ struct Arguments {
     u64 words[WORDS_IN_MEMORY ? 1 : WORDS];
 
     INLINE u64 operator[](int word) const {
-        if constexpr (WORDS_IN_MEMORY) return __ldg(reinterpret_cast<const u64*>(words[0]) + word);
+        if constexpr (WORDS_IN_MEMORY) return reinterpret_cast<const u64*>(words[0])[word];
         else return words[word];
     }
     INLINE Index positions() const { return Index((*this)[0]); }

@@ -11,6 +11,7 @@ template <int N> INLINE void put(const Arguments& arguments, const Position& pos
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) map(const Arguments arguments) {
+    wait_for_earlier_kernels();
     constexpr int TILE = THREADS * UNROLL * WIDTH;
     const Index start = Index(blockIdx.x) * TILE;
     if (start + TILE > arguments.positions()) {

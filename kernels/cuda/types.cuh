@@ -111,7 +111,7 @@ enum class Reuse {
     LIKELY,
     // The bytes bypass L1. That helps a kernel that only reads, and slows one that writes as much as it reads.
     NONE,
-    // This kernel overwrites the bytes, which rules out the read-only path.
+    // The bytes may change after this kernel has started, which rules out the read-only path.
     OVERWRITTEN,
 };
 
@@ -133,6 +133,13 @@ template <int N, Reuse REUSE, class T> INLINE Pack<T, N> load(const T* address) 
     Pack<T, N> pack;
     memcpy(&pack, &bits, sizeof bits);
     return pack;
+}
+
+// A kernel that is launched to start early calls this before it touches memory, and loads only as OVERWRITTEN.
+INLINE void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 template <int N, class T> INLINE void store(T* address, const Pack<T, N>& pack) {

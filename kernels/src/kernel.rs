@@ -82,6 +82,12 @@ impl Kernel {
         self.name
     }
 
+    /// Whether the kernel itself waits for the one before it, from sm_90 on. It may then be launched to start early,
+    /// which saves a sixth of a launch's time.
+    pub fn waits_for_earlier_kernels(&self) -> bool {
+        self.name == "map"
+    }
+
     /// Whether the arguments are too many for a launch, which then takes their address in device memory.
     pub fn takes_words_in_memory(&self) -> bool {
         self.expression.as_ref().is_some_and(Signature::words_in_memory)

@@ -163,6 +163,10 @@ fn compiles_cleanly(compiler: &Compiler, work: Work) {
                 compiler.compile(&program, architecture).unwrap_or_else(|error| panic!("{error}\n{}", program.source));
             assert_eq!(compiled.log.trim(), "", "warnings for {architecture} in\n{}", program.source);
             assert!(compiled.ptx.contains(&format!(".entry {}(", kernel.name())));
+            if kernel.waits_for_earlier_kernels() && architecture.major() >= 9 {
+                // A read-only load may be moved in front of the wait.
+                assert!(compiled.ptx.contains("griddepcontrol.wait") && !compiled.ptx.contains("ld.global.nc"));
+            }
         }
     }
 }

@@ -87,9 +87,14 @@ impl<'a> Expression<'a> {
             operands.push(Operand { role: Role::Written, address: destination, dtype: evaluation.dtype(), strides });
         }
         for input in evaluation.inputs {
-            let read_once = strides.is_none() && input.strides == [1];
+            let read = match (strides, input.strides) {
+                // A map may start while the kernel before it is still writing.
+                (Some(_), _) => Role::Overwritten,
+                (None, [1]) => Role::ReadOnce,
+                (None, _) => Role::Read,
+            };
             let (role, address) = match input.source {
-                Source::Array(place) => (if read_once { Role::ReadOnce } else { Role::Read }, place.address()),
+                Source::Array(place) => (read, place.address()),
                 Source::Destination(place) => (Role::Overwritten, place.address()),
                 Source::Offset => (Role::Counted, 0),
                 _ => return Err(unsupported("this kind of input")),
