@@ -33,7 +33,7 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
 fn gpu_is_faster(bytes: u64, cpu_threads: usize) -> bool {
     const GPU_OPENING_SECONDS: f64 = 1.0;
     // In bytes a second.
-    const UPLOAD_RATE: f64 = 25e9;
+    const UPLOAD_RATE: f64 = 30e9;
     const CPU_RATE_PER_THREAD: f64 = 10e9;
     let bytes = bytes as f64;
     GPU_OPENING_SECONDS + bytes / UPLOAD_RATE < bytes / (CPU_RATE_PER_THREAD * cpu_threads as f64)
@@ -56,10 +56,14 @@ impl Session {
         self.settings.backend.map_or_else(Backend::from_env, Ok).map_err(|error| Failure::Usage(error.to_string()))
     }
 
+    pub(crate) fn threads(&self) -> Option<usize> {
+        self.settings.threads.map(NonZeroUsize::get)
+    }
+
     pub(crate) fn open(&mut self, backend: Backend) -> Outcome<Device> {
         let mut options = DeviceOptions::new();
-        if let Some(threads) = self.settings.threads {
-            options = options.threads(threads.get());
+        if let Some(threads) = self.threads() {
+            options = options.threads(threads);
         }
         if let Some(bytes) = self.settings.memory_limit {
             options = options.memory_limit(bytes);

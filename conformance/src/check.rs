@@ -70,7 +70,7 @@ impl Plan {
             outcome.err().map(|fault| format!("{}: {}", check.name, fault.0))
         };
         let (large, quick): (Vec<_>, Vec<_>) = self.0.iter().partition(|check| check.large.is_some());
-        let mut faults = on_threads(quick.len(), &|index| run(quick[index]));
+        let mut faults = on_threads(options.threads, quick.len(), &|index| run(quick[index]));
         let mut skipped = Vec::new();
         for check in large.into_iter().filter(|_| options.large) {
             match spare_memory(device).zip(check.large).filter(|(spare, needed)| spare < needed) {
@@ -140,7 +140,7 @@ impl Context {
 /// Runs the parts of one long check on all cores, until one fails.
 pub(crate) fn in_parallel(parts: usize, part: impl Fn(usize) -> Outcome + Sync) -> Outcome {
     let failed = AtomicBool::new(false);
-    let faults = on_threads(parts, &|index| {
+    let faults = on_threads(None, parts, &|index| {
         let outcome = if failed.load(Relaxed) { Ok(()) } else { part(index) };
         failed.fetch_or(outcome.is_err(), Relaxed);
         outcome.err().map(|fault| fault.0)
@@ -149,8 +149,9 @@ pub(crate) fn in_parallel(parts: usize, part: impl Fn(usize) -> Outcome + Sync) 
 }
 
 /// Gives the faults in the order of their jobs.
-fn on_threads(jobs: usize, job: &(dyn Fn(usize) -> Option<String> + Sync)) -> Vec<String> {
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).clamp(2, 32).min(jobs);
+fn on_threads(threads: Option<usize>, jobs: usize, job: &(dyn Fn(usize) -> Option<String> + Sync)) -> Vec<String> {
+    let cores = || thread::available_parallelism().map_or(1, NonZero::get).clamp(2, 32);
+    let threads = threads.unwrap_or_else(cores).max(1).min(jobs);
     let next = AtomicUsize::new(0);
     let work = || -> Vec<_> {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < jobs);

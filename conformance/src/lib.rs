@@ -66,12 +66,14 @@ pub struct Options {
     pub effort: u32,
     /// Whether to add the exhaustive sweeps and the arrays of billions of elements.
     pub large: bool,
+    /// How many checks run at once, if not one for each core. compute-sanitizer's racecheck needs 1.
+    pub threads: Option<usize>,
 }
 
 impl Options {
     /// The quick suite: seed 0, effort 1, nothing large.
     pub fn new() -> Self {
-        Self { seed: 0, effort: 1, large: false }
+        Self { seed: 0, effort: 1, large: false, threads: None }
     }
 
     /// Sets the seed.
@@ -87,6 +89,11 @@ impl Options {
     /// Sets whether the large checks run.
     pub fn large(self, large: bool) -> Self {
         Self { large, ..self }
+    }
+
+    /// Sets how many checks run at once.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
     }
 }
 

@@ -31,7 +31,8 @@ impl Selftest {
         }
         note(format_args!("checking {device} against one portable CPU thread"));
         let reference = Device::new(CpuBackend::new().with_threads(1)?.with_simd(SimdLevel::Portable)?);
-        let options = Options::new().large(self.large).seed(self.seed);
+        let mut options = Options::new().large(self.large).seed(self.seed);
+        options.threads = session.threads();
         let is_chosen = |name: &str| self.families.is_empty() || self.families.iter().any(|chosen| chosen == name);
         let mut failed = Vec::new();
         for family in families().iter().filter(|family| is_chosen(family.name())) {
