@@ -83,7 +83,7 @@ impl Function {
             attrs: &mut early,
             numAttrs: grid.starts_early.into(),
         };
-        let arguments = arguments.as_mut_ptr();
+        let (arguments, _turn) = (arguments.as_mut_ptr(), stream.turn_to_launch());
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.
         stream.context().enter(|| unsafe { call!(cuLaunchKernelEx(&config, self.0.0, arguments, ptr::null_mut())) })
     }

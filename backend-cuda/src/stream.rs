@@ -1,7 +1,7 @@
 //! Streams and events.
 
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
@@ -14,6 +14,7 @@ use crate::driver::call;
 pub(crate) struct Stream {
     handle: Handle<CUstream>,
     context: Arc<Context>,
+    launching: Mutex<()>,
 }
 
 impl Stream {
@@ -22,7 +23,7 @@ impl Stream {
         context
             // SAFETY: `handle` is valid for the write.
             .enter(|| unsafe { call!(cuStreamCreate(&mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) })?;
-        Ok(Self { handle: Handle(handle), context: Arc::clone(context) })
+        Ok(Self { handle: Handle(handle), context: Arc::clone(context), launching: Mutex::new(()) })
     }
 
     pub(crate) fn handle(&self) -> CUstream {
@@ -31,6 +32,11 @@ impl Stream {
 
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.context
+    }
+
+    /// The driver takes one launch at a time anyway, but racecheck fails if two are asked for at once.
+    pub(crate) fn turn_to_launch(&self) -> MutexGuard<'_, ()> {
+        self.launching.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
