@@ -27,6 +27,7 @@ TARGETS = {
     "gpu/sum": Target(speedup=0.95),
     "gpu/stats": Target(speedup=1.7),
     **{row: Target(speedup=0.95, of_copy=None if "4096x4096" in row else 0.8) for row in GPU_MATVECS},
+    "gpu/fft": Target(speedup=0.95),
     "gpu/upload": Target(speedup=3.5),
     "gpu/download": Target(speedup=2),
     "cpu/add": Target(speedup=0.95),

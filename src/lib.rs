@@ -37,4 +37,5 @@ pub use twinpath_io as io;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/fft.md")]
 struct Manual;

@@ -1,6 +1,7 @@
 //! twinpath's CPU backend: rayon's threads, and SIMD chosen at run time.
 
 mod block;
+mod fft;
 mod lanes;
 mod machine;
 mod map;
@@ -14,7 +15,7 @@ mod transfer;
 mod workers;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, HostBuffer, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, DeviceInfo, Download, Fft, HostBuffer, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
@@ -31,6 +32,7 @@ pub struct CpuBackend {
     simd: Simd,
     ledger: MemoryLedger,
     stopwatch: Stopwatch,
+    fft_plans: fft::Plans,
 }
 
 impl CpuBackend {
@@ -80,6 +82,11 @@ unsafe impl ComputeBackend for CpuBackend {
         })
     }
 
+    fn trim(&self) -> Result<()> {
+        self.fft_plans.clear();
+        Ok(())
+    }
+
     fn upload(&self, job: Upload<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Upload, || transfer::upload(&self.workers, job));
         Ok(())
@@ -100,6 +107,10 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || matvec::run(self, job))
+    }
+
+    fn fft(&self, job: &Fft<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || fft::run(self, job))
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 use twinpath_kernels::{Architecture, Compiler};
@@ -17,17 +17,18 @@ use crate::memory::{DeviceMemory, PinnedMemory, Pool};
 use crate::stream::Stream;
 use crate::timing::Timeline;
 use crate::transfer::Staging;
-use crate::{driver, matvec, reduce};
+use crate::{driver, fft, matvec, reduce};
 
 /// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
 pub struct CudaBackend {
     pub(crate) kernels: LoadedKernels,
+    pub(crate) fft_plans: fft::Plans,
     pub(crate) staging: Staging,
     pub(crate) timeline: Timeline,
     pub(crate) stream: Arc<Stream>,
     pub(crate) compiler: Arc<Compiler>,
     pub(crate) architecture: Architecture,
-    pool: Arc<Pool>,
+    pub(crate) pool: Arc<Pool>,
     gpu: Gpu,
 }
 
@@ -41,6 +42,7 @@ impl CudaBackend {
         let stream = Arc::new(Stream::new(&Context::retain(gpu.handle)?)?);
         Ok(Self {
             kernels: LoadedKernels::default(),
+            fft_plans: fft::Plans::default(),
             staging: Staging::new(std::thread::available_parallelism().map_or(1, NonZero::get)),
             timeline: Timeline::default(),
             pool: Pool::new(&gpu, &stream)?,
@@ -105,6 +107,7 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn trim(&self) -> Result<()> {
         self.staging.release();
+        self.fft_plans.clear();
         self.pool.trim()
     }
 
@@ -126,6 +129,10 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
         matvec::run(self, job)
+    }
+
+    fn fft(&self, job: &Fft<'_>) -> Result<()> {
+        fft::run(self, job)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -6,6 +6,7 @@
 mod backend;
 mod context;
 mod driver;
+mod fft;
 mod gpu;
 mod launch;
 mod matvec;

@@ -1,4 +1,4 @@
-"""NumPy, its OpenBLAS, and numexpr."""
+"""NumPy, its OpenBLAS, SciPy and numexpr."""
 
 from functools import partial
 from typing import Any
@@ -36,12 +36,28 @@ def matvec(transposed: bool) -> float:
     return time_calls(partial(numpy.dot, matrix.T if transposed else matrix, x, out=y))
 
 
+def complex_arithmetic(operation: str) -> float:
+    import numpy
+
+    z, w, out = (random(LARGE).view("c8") for _ in range(3))
+    return time_calls(partial(getattr(numpy, operation), z, w, out=out))
+
+
+def scipy_fft() -> float:
+    from scipy import fft
+
+    a = random(256, 256, 256)
+    return time_calls(lambda: fft.irfftn(fft.rfftn(a, workers=-1), a.shape, workers=-1))
+
+
 PEERS = [
     Peer("cpu/add", "numexpr", partial(numexpr_time, "a + b", fresh=False)),
     Peer("cpu/fused", "numexpr", partial(numexpr_time, "sqrt(a*a + b*b)*c + 1", fresh=False)),
     Peer("cpu/fused-fresh", "numexpr", partial(numexpr_time, "sqrt(a*a + b*b)*c + 1", fresh=True)),
     Peer("cpu/to-f16", "NumPy", to_f16),
     Peer("cpu/sum", "NumPy", lambda: time_calls(random(LARGE).sum)),
+    *(Peer(f"cpu/complex-{name}", "NumPy", partial(complex_arithmetic, name)) for name in ("multiply", "divide")),
+    Peer("cpu/fft", "SciPy", scipy_fft),
     Peer("cpu/matvec/8192x8192", "OpenBLAS", partial(matvec, transposed=False)),
     Peer("cpu/matvec-t/8192x8192", "OpenBLAS", partial(matvec, transposed=True)),
 ]

@@ -63,7 +63,7 @@ impl<S: WriteAccess, T: Element, D: Dimension> ArrayBase<S, T, D> {
 }
 
 impl<S: WriteAccess, T, D> ArrayBase<S, T, D> {
-    fn store(&mut self, graph: Graph<'_>, identity: Option<Identity>) -> Result<()> {
+    pub(crate) fn store(&mut self, graph: Graph<'_>, identity: Option<Identity>) -> Result<()> {
         if graph.dtype() != self.dtype() {
             bail!(Type, "assign: the value is {}, but the destination holds {}", graph.dtype(), self.dtype());
         }

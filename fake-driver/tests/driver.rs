@@ -18,6 +18,7 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("hidden_gpus_are_explained", &[("CUDA_VISIBLE_DEVICES", "7")], || is_unavailable("CUDA_VISIBLE_DEVICES is \"7\"")),
     ("an_old_driver_is_explained", &[FOUR_GPUS, ("FAKE_CUDA_VERSION", "11080")], || is_unavailable("525 or newer")),
     ("a_missing_nvrtc_is_explained", &[FOUR_GPUS, ("TWINPATH_NVRTC", "/nowhere")], || is_unavailable("TWINPATH_NVRTC")),
+    ("a_missing_cufft_fails_ffts_alone", &[FOUR_GPUS, ("TWINPATH_CUFFT", "/nowhere")], only_ffts_fail),
     ("the_last_handle_frees_everything", &[FOUR_GPUS], the_last_handle_frees_everything),
     ("any_call_may_fail", &[FOUR_GPUS], any_call_may_fail),
     ("any_call_may_fail_without_pools", &[FOUR_GPUS, ("FAKE_NO_POOLS", "1")], any_call_may_fail),
@@ -76,6 +77,15 @@ fn controls() -> Controls {
             unbalanced: *library.get(b"fake_unbalanced").unwrap(),
         }
     }
+}
+
+fn only_ffts_fail() -> Result<()> {
+    let array = twinpath::open("cuda")?.upload(&[1.0_f32, 2.0])?;
+    let error = array.rfftn().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
+    assert!(error.to_string().contains("pip install nvidia-cufft"), "{error}");
+    assert_eq!(array.to_vec()?, [1.0, 2.0]);
+    array.fftshift().map(drop)
 }
 
 fn gpus_are_listed() -> Result<()> {

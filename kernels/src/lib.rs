@@ -6,6 +6,7 @@
 pub mod cache;
 mod compiler;
 mod expression;
+pub mod fft;
 mod kernel;
 pub mod locate;
 pub mod map;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{
     Complex, Component, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, bf16, coordinate,
@@ -60,6 +60,9 @@ unsafe impl ComputeBackend for Planner {
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
         self.note(matvec::plan_products(job, 0))?;
         self.note(matvec::plan_sums(job, 0, 2, 0))
+    }
+    fn fft(&self, job: &Fft<'_>) -> Result<()> {
+        self.note(twinpath_kernels::fft::plan_symmetry(job))
     }
     fn synchronize(&self) -> Result<()> {
         Ok(())
@@ -152,8 +155,18 @@ fn matvecs(device: &Device) -> Result<()> {
     products::<i8>(device, &[(2, 3)])
 }
 
-const WORK: [(&str, Work); 4] =
-    [("operations", operations), ("layouts", layouts), ("reductions", reductions), ("matvecs", matvecs)];
+fn spectra(device: &Device) -> Result<()> {
+    device.zeros::<f32, _>((4, 6))?.filter(&[0, 1], twinpath_core::Filter::Ramp)?;
+    device.zeros::<Complex<f64>, _>(4)?.irfftn(7).map(drop)
+}
+
+const WORK: [(&str, Work); 5] = [
+    ("operations", operations),
+    ("layouts", layouts),
+    ("reductions", reductions),
+    ("matvecs", matvecs),
+    ("spectra", spectra),
+];
 
 fn compiles_cleanly(compiler: &Compiler, work: Work) {
     for kernel in kernels_of(work) {

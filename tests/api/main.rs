@@ -4,6 +4,7 @@ mod bad_input;
 mod complex;
 mod devices;
 mod expressions;
+mod fft;
 mod host_data;
 mod printing;
 mod suite;

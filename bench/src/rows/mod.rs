@@ -1,5 +1,7 @@
 //! The rows, a file for each family. Each checks its result before it is timed.
 
+mod complex;
+mod fft;
 mod map;
 mod matvec;
 mod reduce;
@@ -13,5 +15,7 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     map::run(bench)?;
     reduce::run(bench)?;
     matvec::run(bench)?;
+    complex::run(bench)?;
+    fft::run(bench)?;
     transfer::run(bench)
 }

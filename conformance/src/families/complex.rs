@@ -26,7 +26,7 @@ fn plan_for<F: Component>(plan: &mut Plan, epsilon: f64, greatest: f64, least: f
 type Operand<'a, F> = Expr<'a, Complex<F>>;
 
 /// Each part is compared alone, so that a NaN in one cannot hide the other.
-pub(super) fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
+fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
     values.iter().flat_map(|z| [z.re, z.im]).collect()
 }
 

@@ -7,6 +7,7 @@ mod casts;
 mod complex;
 mod elementwise;
 mod expressions;
+mod fft;
 mod math;
 mod matvec;
 mod reductions;
@@ -26,5 +27,6 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "reductions", plan: reductions::plan },
     Family { name: "statistics", plan: statistics::plan },
     Family { name: "matvec", plan: matvec::plan },
+    Family { name: "fft", plan: fft::plan },
     Family { name: "threads", plan: threads::plan },
 ];

@@ -19,6 +19,7 @@ pub use program::{BinaryOp, CompareOp, Evaluation, Input, Op, Source, Step, Unar
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
+pub use crate::fft::{Fft, FftKind};
 pub use crate::map::Map;
 pub use crate::matvec::MatVec;
 pub use crate::reduce::{Reduce, ReduceOp};
@@ -93,6 +94,12 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "matrix-vector products"))
+    }
+
+    /// Computes a batch of Fourier transforms.
+    fn fft(&self, job: &Fft<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "Fourier transforms"))
     }
 
     /// Waits for all queued work, and adds its time to the stopwatch.

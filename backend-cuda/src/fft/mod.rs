@@ -1,0 +1,63 @@
+//! Fourier transforms by cuFFT. Plans are kept, and each transform borrows its work area from the pool.
+
+mod cufft;
+
+use std::sync::{Mutex, PoisonError};
+
+use twinpath_core::backend::{Fft, FftKind};
+use twinpath_core::{ErrorKind, Phase, Result};
+
+use self::cufft::{Plan, Problem};
+use crate::CudaBackend;
+
+const MOST_PLANS: usize = 16;
+
+/// The most recently used plan is last.
+#[derive(Default)]
+pub(crate) struct Plans(Mutex<Vec<Plan>>);
+
+impl Plans {
+    pub(crate) fn clear(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+}
+
+pub(crate) fn run(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
+    transform(backend, job).map_err(|error| {
+        // A lost context explains more than cuFFT's status does.
+        let lost = (error.kind() == ErrorKind::Driver).then(|| backend.stream.synchronize().err()).flatten();
+        lost.unwrap_or(error).context(format_args!("fft of lengths {:?}", job.shape))
+    })
+}
+
+fn transform(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
+    let problem = || Problem::new(job.kind, job.dtype, job.shape, job.batch);
+    let wanted = problem()?;
+    // Held to the end, because the work area is a setting of the plan.
+    let mut plans = backend.fft_plans.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let plan = match plans.iter().position(|plan| plan.problem == wanted) {
+        Some(index) => plans.remove(index),
+        None => backend.timeline.stopwatch.time(Phase::Compile, || match Plan::new(wanted, &backend.stream) {
+            // cuFFT takes its tables from the driver, which cannot give what the pool and the other plans hold.
+            Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Driver) => {
+                plans.clear();
+                backend.pool.trim()?;
+                Plan::new(problem()?, &backend.stream)
+            }
+            result => result,
+        })?,
+    };
+    if plans.len() == MOST_PLANS {
+        plans.remove(0);
+    }
+    plans.push(plan);
+    let plan = plans.last_mut().expect("one was just pushed");
+
+    let work = backend.take_memory(plan.work_bytes)?;
+    if job.kind == FftKind::ComplexToReal {
+        backend.launch(&twinpath_kernels::fft::plan_symmetry(job)?)?;
+    }
+    let addresses = [job.source.address(), job.destination.address(), work.address()];
+    // SAFETY: the plan is for this job, and the work area is freed in the order of the plan's stream.
+    backend.timeline.time(&backend.stream, Phase::Compute, || unsafe { plan.execute(job.kind, addresses) })
+}
