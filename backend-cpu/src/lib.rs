@@ -1,6 +1,7 @@
 //! twinpath's CPU backend: rayon's threads, and SIMD chosen at run time.
 
 mod block;
+mod convolve;
 mod fft;
 mod lanes;
 mod machine;
@@ -15,7 +16,8 @@ mod transfer;
 mod workers;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, Fft, HostBuffer, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, HostBuffer, Map, MatVec, MemoryLedger, Reduce,
+    Stopwatch, Upload,
 };
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
@@ -111,6 +113,10 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || fft::run(self, job))
+    }
+
+    fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || convolve::run(self, job))
     }
 
     fn synchronize(&self) -> Result<()> {

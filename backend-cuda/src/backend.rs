@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 use twinpath_kernels::{Architecture, Compiler};
@@ -17,7 +17,7 @@ use crate::memory::{DeviceMemory, PinnedMemory, Pool};
 use crate::stream::Stream;
 use crate::timing::Timeline;
 use crate::transfer::Staging;
-use crate::{driver, fft, matvec, reduce};
+use crate::{convolve, driver, fft, matvec, reduce};
 
 /// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
 pub struct CudaBackend {
@@ -133,6 +133,10 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         fft::run(self, job)
+    }
+
+    fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
+        convolve::run(self, job)
     }
 
     fn synchronize(&self) -> Result<()> {

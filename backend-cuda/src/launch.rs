@@ -77,7 +77,7 @@ impl CudaBackend {
         Ok((module, function))
     }
 
-    fn upload_words(&self, words: &[u64]) -> Result<DeviceMemory> {
+    pub(crate) fn upload_words(&self, words: &[u64]) -> Result<DeviceMemory> {
         let memory = self.take_memory(size_of_val(words))?;
         // SAFETY: both hold that many bytes, and the copy is waited for.
         let queued = unsafe { self.stream.copy_to_device(memory.address(), words.as_ptr().cast(), size_of_val(words)) };

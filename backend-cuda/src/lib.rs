@@ -5,6 +5,7 @@
 
 mod backend;
 mod context;
+mod convolve;
 mod driver;
 mod fft;
 mod gpu;

@@ -50,7 +50,14 @@ def scipy_fft() -> float:
     return time_calls(lambda: fft.irfftn(fft.rfftn(a, workers=-1), a.shape, workers=-1))
 
 
+def gaussian() -> float:
+    from scipy.ndimage import gaussian_filter
+
+    return time_calls(partial(gaussian_filter, random(256, 256, 256), 2))
+
+
 PEERS = [
+    Peer("cpu/gaussian", "SciPy", gaussian),
     Peer("cpu/add", "numexpr", partial(numexpr_time, "a + b", fresh=False)),
     Peer("cpu/fused", "numexpr", partial(numexpr_time, "sqrt(a*a + b*b)*c + 1", fresh=False)),
     Peer("cpu/fused-fresh", "numexpr", partial(numexpr_time, "sqrt(a*a + b*b)*c + 1", fresh=True)),

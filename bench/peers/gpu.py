@@ -72,6 +72,14 @@ def matvec(rows: int, columns: int, transposed: bool) -> float:
     return time_calls(partial(torch.mv, matrix, x, out=y), torch.cuda.synchronize)
 
 
+def gaussian() -> float:
+    import cupy
+    from cupyx.scipy.ndimage import gaussian_filter
+
+    volume = cupy.random.random((512, 512, 512), dtype="f4")
+    return time_calls(partial(gaussian_filter, volume, 2), cupy.cuda.Device().synchronize)
+
+
 def copy_bandwidth() -> float:
     """The ceiling: bytes read plus bytes written in a second, by a device-to-device copy."""
     return 8 * LARGE / torch_time(lambda _, a, b: a.copy_(b), LARGE, LARGE)
@@ -89,6 +97,7 @@ PEERS = [
     *(Peer(f"gpu/complex-{name}", "PyTorch", partial(complex_arithmetic, name)) for name in ("multiply", "divide")),
     Peer("gpu/fft", "CuPy", cupy_fft),
     Peer("gpu/fft", "PyTorch", partial(torch_time, lambda t, a: t.fft.irfftn(t.fft.rfftn(a), a.shape), (512,) * 3)),
+    Peer("gpu/gaussian", "cupyx", gaussian),
     Peer("gpu/upload", "CuPy", partial(cupy_transfer, upload=True)),
     Peer("gpu/download", "CuPy", partial(cupy_transfer, upload=False)),
     *(

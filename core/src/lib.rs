@@ -6,6 +6,7 @@
 mod array;
 pub mod backend;
 mod cast;
+mod convolve;
 mod device;
 mod dtype;
 mod element;
@@ -23,11 +24,13 @@ mod scalar;
 mod stats;
 mod text;
 mod timing;
+mod volume;
 
 pub use array::{
     AnyArray, AnyView, Array, ArrayBase, ArrayView, ArrayViewMut, CowArray, HostData, Matrix, Vector, access,
 };
 pub use cast::cast;
+pub use convolve::SeparableFilter;
 pub use device::Device;
 pub use dtype::DType;
 pub use element::{Bits, Component, Element, Float, Integer, Number, Ordered, Real, Untyped};
@@ -39,6 +42,7 @@ pub use scalar::Scalar;
 pub use stats::Stats;
 pub use text::Formula;
 pub use timing::{Phase, Timings};
+pub use volume::{Border, Geometry, Padding, Space, Volume};
 
 pub use half::{self, bf16, f16};
 pub use ndarray::{self, s};

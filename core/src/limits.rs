@@ -13,3 +13,6 @@ pub const MAX_NESTING: usize = 100;
 
 /// The longest that a text expression may be, in bytes.
 pub const MAX_TEXT_BYTES: usize = 65_536;
+
+/// The most weights along one axis of a convolution. It allows a Gaussian with a σ of 8,192 voxels.
+pub const MAX_WEIGHTS: usize = 65_537;

@@ -16,6 +16,7 @@ macro_rules! sources {
 
 /// Every file under `cuda/`. Each `.cu` file defines the kernel of its own name.
 const SOURCES: &[(&str, &str)] = sources![
+    "convolve.cu",
     "evaluate.cuh",
     "hermitian.cu",
     "leaf.cuh",

@@ -5,6 +5,7 @@
 
 pub mod cache;
 mod compiler;
+pub mod convolve;
 mod expression;
 pub mod fft;
 mod kernel;

@@ -7,13 +7,13 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{
-    Complex, Component, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, bf16, coordinate,
-    f16, s,
+    Complex, Component, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, SeparableFilter,
+    bf16, coordinate, f16, s,
 };
-use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, map, matvec, reduce};
+use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, convolve, map, matvec, reduce};
 
 /// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
 #[derive(Default)]
@@ -63,6 +63,10 @@ unsafe impl ComputeBackend for Planner {
     }
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         self.note(twinpath_kernels::fft::plan_symmetry(job))
+    }
+
+    fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
+        convolve::plan(job, 0, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
     }
     fn synchronize(&self) -> Result<()> {
         Ok(())
@@ -160,7 +164,17 @@ fn spectra(device: &Device) -> Result<()> {
     device.zeros::<Complex<f64>, _>(4)?.irfftn(7).map(drop)
 }
 
-const WORK: [(&str, Work); 5] = [
+fn convolutions(device: &Device) -> Result<()> {
+    for sigma in [2.0, 5.0] {
+        let filter = SeparableFilter::gaussian([sigma; 3])?;
+        device.zeros::<f32, _>((8, 8, 8))?.convolve(&filter)?;
+        device.zeros::<f64, _>((8, 8, 8))?.convolve(&filter)?;
+    }
+    Ok(())
+}
+
+const WORK: [(&str, Work); 6] = [
+    ("convolutions", convolutions),
     ("operations", operations),
     ("layouts", layouts),
     ("reductions", reductions),

@@ -9,6 +9,7 @@ mod host_data;
 mod printing;
 mod suite;
 mod views;
+mod volumes;
 
 use twinpath::{Backend, Device, ErrorKind, Result};
 

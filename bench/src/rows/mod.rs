@@ -1,6 +1,7 @@
 //! The rows, a file for each family. Each checks its result before it is timed.
 
 mod complex;
+mod convolve;
 mod fft;
 mod map;
 mod matvec;
@@ -17,5 +18,6 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     matvec::run(bench)?;
     complex::run(bench)?;
     fft::run(bench)?;
+    convolve::run(bench)?;
     transfer::run(bench)
 }

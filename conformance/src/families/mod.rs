@@ -5,6 +5,7 @@
 
 mod casts;
 mod complex;
+mod convolutions;
 mod elementwise;
 mod expressions;
 mod fft;
@@ -14,6 +15,7 @@ mod reductions;
 mod statistics;
 mod threads;
 mod transfers;
+mod volumes;
 
 use crate::Family;
 
@@ -28,5 +30,7 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "statistics", plan: statistics::plan },
     Family { name: "matvec", plan: matvec::plan },
     Family { name: "fft", plan: fft::plan },
+    Family { name: "volumes", plan: volumes::plan },
+    Family { name: "convolutions", plan: convolutions::plan },
     Family { name: "threads", plan: threads::plan },
 ];

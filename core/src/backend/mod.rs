@@ -19,6 +19,7 @@ pub use program::{BinaryOp, CompareOp, Evaluation, Input, Op, Source, Step, Unar
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
+pub use crate::convolve::{Convolve, Grid};
 pub use crate::fft::{Fft, FftKind};
 pub use crate::map::Map;
 pub use crate::matvec::MatVec;
@@ -100,6 +101,12 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "Fourier transforms"))
+    }
+
+    /// Filters a volume along each of its axes.
+    fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "convolutions"))
     }
 
     /// Waits for all queued work, and adds its time to the stopwatch.

@@ -1,0 +1,141 @@
+//! Separable convolution over the last three axes.
+
+mod filter;
+mod slabs;
+
+use ndarray::{Dimension, IxDyn};
+
+pub use self::filter::SeparableFilter;
+use crate::access::{Access, WriteAccess};
+use crate::backend::Place;
+use crate::error::{Result, bail};
+use crate::expr::graph::Graph;
+use crate::layout::{Layout, ShapeText};
+use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, DType, Element, Untyped};
+
+/// The descriptor of [`ComputeBackend::convolve`](crate::backend::ComputeBackend::convolve). Its triples are in
+/// the order z, y, x.
+///
+/// The source is filtered along y, then x, then z, and rounded to `dtype` after each. Along an axis with `n` taps,
+/// result `i` is the sum over `k` of `taps[k] * source[mirror(i + k - (n - 1) / 2)]`, where the taps are rounded to
+/// `dtype`. It starts as the first product, and takes each later one in a fused multiply-add.
+#[non_exhaustive]
+pub struct Convolve<'a> {
+    /// The type of the source, the arithmetic and the result: f32 or f64.
+    pub dtype: DType,
+    /// The taps along each axis: at least one.
+    pub taps: [&'a [f64]; 3],
+    /// The voxels to filter.
+    pub source: Grid<'a>,
+    /// Where the results go. It does not overlap the source.
+    pub destination: Grid<'a>,
+    /// The position in the source of the destination's first voxel. The destination lies within the source's shape.
+    pub start: [usize; 3],
+}
+
+/// Voxels whose rows are contiguous.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Grid<'a> {
+    /// The first voxel.
+    pub place: Place<'a>,
+    /// The lengths along z, y and x.
+    pub shape: [usize; 3],
+    /// The elements from one plane to the next, and from one row to the next. They may be negative, and in a source 0.
+    pub strides: [isize; 2],
+}
+
+impl Convolve<'_> {
+    /// Folds an index into `0..len`, as in `c b a | a b c | c b a`.
+    #[inline]
+    pub fn mirror(index: isize, len: usize) -> usize {
+        if (0..len as isize).contains(&index) {
+            return index as usize;
+        }
+        let in_period = index.rem_euclid(2 * len as isize) as usize;
+        in_period.min(2 * len - 1 - in_period)
+    }
+}
+
+impl<S: Access, T: Element<Mean = T>, D: Dimension> ArrayBase<S, T, D> {
+    /// Filters the last three axes, as z, y and x. Any axes before them make a series of volumes, and the weights
+    /// of an axis that the array lacks are not used. Integers and halves need a [`cast`](Self::cast) first.
+    pub fn convolve(&self, filter: &SeparableFilter) -> Result<Array<T, D>> {
+        Ok(convolved(self.view().into_any(), filter)?.retyped())
+    }
+}
+
+impl<S: Access, D> ArrayBase<S, Untyped, D> {
+    /// Filters the last three axes, for a type known only at run time. Integers and halves give f32.
+    pub fn convolve(&self, filter: &SeparableFilter) -> Result<Array<Untyped, D>> {
+        Ok(convolved(self.view().into_any(), filter)?.retyped())
+    }
+}
+
+impl<S: WriteAccess, T: Element<Mean = T>, D: Dimension> ArrayBase<S, T, D> {
+    /// Overwrites this array with [`source.convolve(filter)`](ArrayBase::convolve).
+    pub fn assign_convolution(
+        &mut self,
+        source: &ArrayBase<impl Access, T, D>,
+        filter: &SeparableFilter,
+    ) -> Result<()> {
+        self.device().check_same(source.device(), "convolve")?;
+        if self.shape() != source.shape() {
+            let (source, own) = (ShapeText(source.shape()), ShapeText(self.shape()));
+            bail!(Shape, "convolve: the source has shape {source}, so the destination needs that too, not {own}");
+        }
+        if !has_contiguous_rows(&self.layout) {
+            return self.assign(source.convolve(filter)?);
+        }
+        convolve_into(self.view_mut().into_any(), source.view().into_any(), filter, [0; 3])
+    }
+}
+
+fn result_type(dtype: DType) -> DType {
+    if dtype.mean_type() == dtype { dtype } else { DType::F32 }
+}
+
+fn has_contiguous_rows(layout: &Layout) -> bool {
+    layout.shape.last().is_none_or(|&len| len == 1) || layout.strides.last() == Some(&1)
+}
+
+fn convolved(source: AnyView<'_>, filter: &SeparableFilter) -> Result<AnyArray> {
+    let mut result: AnyArray = source.device().uninit(result_type(source.dtype()), source.shape())?;
+    convolve_into(result.view_mut(), source, filter, [0; 3])?;
+    Ok(result)
+}
+
+/// The result has contiguous rows, and the source's axes. The last three are a box of the source's, from `start`.
+fn convolve_into(
+    mut result: ArrayViewMut<'_, Untyped>,
+    source: AnyView<'_>,
+    filter: &SeparableFilter,
+    start: [usize; 3],
+) -> Result<()> {
+    let (rank, dtype) = (source.ndim(), result.dtype());
+    if result.is_empty() {
+        return Ok(());
+    }
+    if rank > 3 {
+        return (0..source.shape()[0]).try_for_each(|index| {
+            convolve_into(result.index_axis_mut(0, index)?, source.index_axis(0, index)?, filter, start)
+        });
+    }
+    if source.dtype() != dtype || !has_contiguous_rows(&source.layout) {
+        let ready = Graph::view(source).cast(dtype)?.eval::<Untyped, IxDyn>()?;
+        return convolve_into(result, ready.view(), filter, start);
+    }
+    let taps = [0, 1, 2].map(|axis| if axis + rank < 3 { &[1.0][..] } else { &filter.taps[axis] });
+    let job = Convolve { dtype, taps, source: grid(&source), destination: grid(&result), start };
+    source.device().backend().convolve(&job)
+}
+
+fn grid<S: Access>(array: &ArrayBase<S, Untyped, IxDyn>) -> Grid<'_> {
+    let strides = [0, 1].map(|axis| array.layout.broadcast_stride(3, axis));
+    Grid { place: array.place(), shape: last_three(array.shape()), strides }
+}
+
+/// An axis that is missing has length 1.
+fn last_three(shape: &[usize]) -> [usize; 3] {
+    [0, 1, 2].map(|axis| (axis + shape.len()).checked_sub(3).map_or(1, |own| shape[own]))
+}
