@@ -1,5 +1,6 @@
 //! Runs of raw elements, between a file and a device. Formats differ only in what surrounds them.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::{slice, thread};
 
@@ -24,6 +25,15 @@ pub(crate) struct Stored {
 impl Stored {
     /// Checks a header's claims: that such an array can exist, and that the input holds it if its size is known.
     pub(crate) fn check(&self, input: &Input) -> Result<()> {
+        self.check_size()?;
+        match (input.remaining(), input.most_remaining()) {
+            (Some(held), _) if held < self.bytes() => Err(self.cut_off(held)),
+            (_, Some(most)) if most < self.bytes() => Err(self.cut_off(format_args!("at most {most}"))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_size(&self) -> Result<()> {
         let too_large = |message| Err(Error::new(ErrorKind::TooLarge, message));
         if self.shape.len() > MAX_RANK {
             return too_large(format!("an array may have at most {MAX_RANK} axes, not {}", self.shape.len()));
@@ -32,10 +42,7 @@ impl Stored {
         if bytes.is_none_or(|bytes| isize::try_from(bytes).is_err()) {
             return too_large(format!("the size of an array of {} with shape {:?} overflows", self.dtype, self.shape));
         }
-        match input.remaining() {
-            Some(held) if held < self.bytes() => Err(self.cut_off(held)),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn len(&self) -> usize {
@@ -46,7 +53,7 @@ impl Stored {
         (self.len() * self.dtype.size()) as u64
     }
 
-    fn cut_off(&self, held: u64) -> Error {
+    fn cut_off(&self, held: impl Display) -> Error {
         let (dtype, shape, needed) = (self.dtype, &self.shape, self.bytes());
         malformed(format!(
             "the file is cut off: its header claims {needed} bytes of data ({dtype}, shape {shape:?}), but it holds {held}"
@@ -61,14 +68,17 @@ impl Stored {
             let message = format!("its {bytes}, with {in_use} in use, would pass the memory limit of {limit}");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
-        let threads = device.info().threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
-        let mut source = Source { stored: self, input, device, threads, done: 0, progress };
+        let mut source = Source { stored: self, input, device, threads: host_threads(device), done: 0, progress };
         let flat = with_element!(self.dtype, T => source.read::<T>()?.into_any());
         if !self.is_fortran_order {
             return flat.into_shape(self.shape.as_slice());
         }
         Ok(flat.into_shape(self.shape.iter().rev().copied().collect::<Vec<_>>())?.reversed_axes())
     }
+}
+
+pub(crate) fn host_threads(device: &Device) -> usize {
+    device.info().threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
 }
 
 struct Source<'a, 'p> {
@@ -82,7 +92,7 @@ struct Source<'a, 'p> {
 }
 
 impl Source<'_, '_> {
-    /// A pipe's header cannot be checked, so memory for it is taken only as the data arrives.
+    /// The header of a pipe or of encoded data cannot be checked, so memory for it is taken only as the data arrives.
     fn read<T: Element>(&mut self) -> Result<Vector<T>> {
         let (len, chunk_len) = (self.stored.len(), CHUNK_BYTES / size_of::<T>());
         let lives_on_the_host = self.device.adopt(Vec::<T>::new())?.as_slice().is_some();

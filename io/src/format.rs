@@ -7,9 +7,13 @@ use twinpath_core::{Error, ErrorKind, Result};
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ArrayFormat {
     Npy,
+    Nrrd,
+    DetachedNrrd,
+    Nifti,
+    GzippedNifti,
 }
 
-const EXTENSIONS: &[(&str, ArrayFormat)] = &[(".npy", ArrayFormat::Npy)];
+const EXTENSIONS: &[(&str, ArrayFormat)] = &[(".npy", ArrayFormat::Npy), (".nrrd", ArrayFormat::Nrrd), (".nhdr", ArrayFormat::DetachedNrrd), (".nii", ArrayFormat::Nifti), (".nii.gz", ArrayFormat::GzippedNifti)];
 
 impl ArrayFormat {
     /// The format of a name with no extension, such as `/dev/stdin`.

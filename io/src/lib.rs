@@ -1,18 +1,30 @@
 //! twinpath's file formats.
 //!
-//! A file's extension, in any letter case, chooses its format. Arrays are NumPy's `.npy`.
+//! A file's extension, in any letter case, chooses its format. Arrays are NumPy's `.npy`, NRRD's `.nrrd` and
+//! `.nhdr`, or NIfTI-1's `.nii` and `.nii.gz`. Pictures are `.png`.
 
 mod elements;
 mod error;
 mod format;
+mod gzip;
 mod input;
+mod metadata;
+mod nifti;
 mod npy;
+mod nrrd;
 mod output;
+mod picture;
 mod reader;
+mod text;
+mod volume;
 mod writer;
 
+pub use metadata::Metadata;
+pub use nrrd::NrrdEncoding;
 pub use output::OutputFile;
-pub use reader::{ArrayReader, read_array};
+pub use picture::write_png;
+pub use reader::{ArrayReader, ReadOptions, read_array};
+pub use volume::{read_volume, write_volume};
 pub use writer::{ArrayWriter, write_array};
 
 /// The bytes that move in one step between a file and a device. Large enough for threads and for a fast transfer.

@@ -6,7 +6,7 @@
 use twinpath_core::{DType, Error, ErrorKind, Result};
 
 use crate::elements::Stored;
-use crate::error::{failed, malformed};
+use crate::error::{excerpt, failed, malformed};
 use crate::input::Input;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -192,13 +192,4 @@ fn not_numbers(what: &str) -> Error {
         ErrorKind::Unsupported,
         format!("it holds {what}; save bools, or integers, floats or complex parts of up to 64 bits"),
     )
-}
-
-/// The start of some text from the file, escaped for a terminal.
-fn excerpt(text: &str) -> String {
-    const MOST_SHOWN: usize = 32;
-    match text.char_indices().nth(MOST_SHOWN) {
-        Some((cut, _)) => format!("{:?}…", &text[..cut]),
-        None => format!("{text:?}"),
-    }
 }

@@ -1,0 +1,128 @@
+//! The lines of a header, and the forms of their values.
+
+use std::collections::HashMap;
+use std::io::{BufRead, Read};
+use std::str::FromStr;
+
+use twinpath_core::{Error, ErrorKind, Result};
+
+use super::MAX_DIMENSION;
+use crate::error::{excerpt, failed, malformed, unsupported};
+use crate::input::RawFile;
+
+/// Far more than the longest tables of diffusion gradients.
+const MAX_HEADER_BYTES: u64 = 16 << 20;
+
+/// The values by name. A name's case and spaces do not matter.
+pub(super) struct Fields(HashMap<String, String>);
+
+fn key(name: &str) -> String {
+    name.replace(' ', "").to_ascii_lowercase()
+}
+
+impl Fields {
+    /// Reads up to the empty line, which a detached header need not have.
+    pub(super) fn read(file: &mut RawFile) -> Result<Self> {
+        match file.fill_buf().map_err(failed)? {
+            [] => return Err(malformed("the file is empty")),
+            start if !start.iter().zip(b"NRRD").all(|(found, wanted)| found == wanted) => {
+                return Err(malformed("this is not a NRRD file: its first bytes differ"));
+            }
+            _ => {}
+        }
+        let (mut header, mut fields) = (file.take(MAX_HEADER_BYTES), Self(HashMap::new()));
+        for number in 1.. {
+            let mut bytes = Vec::new();
+            header.read_until(b'\n', &mut bytes).map_err(failed)?;
+            if header.limit() == 0 {
+                return Err(malformed(format!("the header has no end within {MAX_HEADER_BYTES} bytes")));
+            }
+            let text = String::from_utf8_lossy(&bytes);
+            let line = text.trim_end();
+            let field = line.split_once(':').filter(|_| !line.starts_with('#'));
+            if !bytes.ends_with(b"\n") && fields.get("data file").is_none() && field.is_none_or(|(name, _)| key(name) != "datafile") {
+                return Err(malformed("the file is cut off inside its header, which has no empty line or `data file`"));
+            }
+            match field {
+                _ if number == 1 => check_version(line)?,
+                None if line.is_empty() => break,
+                None if line.starts_with('#') => {}
+                // A key and a value of the writer's own, whose key may hold a colon.
+                Some(_) if line.find(":=").is_some_and(|at| !line[..at].contains(": ")) => {}
+                Some((name, value)) => {
+                    if fields.0.insert(key(name), value.trim().into()).is_some() {
+                        return Err(malformed(format!("the header has the field {} twice", excerpt(name))));
+                    }
+                    // The rest of such a header is file names.
+                    if key(name) == "datafile" && super::data::names_several_files(value) {
+                        return Err(unsupported("its data lies in several files; join them into one"));
+                    }
+                }
+                None => return Err(malformed(format!("line {number} of the header is no field: {}", excerpt(line)))),
+            }
+        }
+        Ok(fields)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(&key(name)).map(String::as_str)
+    }
+
+    pub(super) fn required(&self, name: &str) -> Result<&str> {
+        self.get(name).ok_or_else(|| malformed(format!("the header lacks `{name}`")))
+    }
+
+    pub(super) fn mistake(&self, name: &str, wanted: &str) -> Error {
+        malformed(format!("`{name}` must be {wanted}, not {}", excerpt(self.get(name).unwrap_or_default())))
+    }
+
+    pub(super) fn number<T: FromStr>(&self, name: &str, wanted: &str) -> Result<Option<T>> {
+        self.get(name).map(|value| value.parse().map_err(|_| self.mistake(name, wanted))).transpose()
+    }
+
+    /// A field with `count` items, each of which `parse` accepts.
+    pub(super) fn list<T>(
+        &self,
+        name: &str,
+        count: usize,
+        what: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<Vec<T>>> {
+        let Some(value) = self.get(name) else { return Ok(None) };
+        let parsed: Option<Vec<_>> = items(value).map(parse).collect();
+        parsed.filter(|list| list.len() == count).map(Some).ok_or_else(|| self.mistake(name, &format!("{count} {what}")))
+    }
+
+    pub(super) fn sizes(&self) -> Result<Vec<usize>> {
+        let dimension = self.required("dimension")?.parse().ok().filter(|count| (1..=MAX_DIMENSION).contains(count));
+        let dimension = dimension.ok_or_else(|| self.mistake("dimension", &format!("from 1 to {MAX_DIMENSION}")))?;
+        let overflows = |item: &&str| item.bytes().all(|byte| byte.is_ascii_digit()) && item.parse::<usize>().is_err();
+        if let Some(size) = items(self.required("sizes")?).find(overflows) {
+            return Err(Error::new(ErrorKind::TooLarge, format!("the axis length {} overflows", excerpt(size))));
+        }
+        let positive = |item: &str| item.parse().ok().filter(|&size: &usize| size > 0);
+        Ok(self.list("sizes", dimension, "positive whole numbers", positive)?.unwrap_or_default())
+    }
+}
+
+fn check_version(line: &str) -> Result<()> {
+    match line.strip_prefix("NRRD") {
+        Some("00.01" | "0001" | "0002" | "0003" | "0004" | "0005") => Ok(()),
+        _ => Err(unsupported(format!("it starts with {}; NRRD0001 to NRRD0005 are read", excerpt(line)))),
+    }
+}
+
+/// Words, vectors in parentheses and strings in quotes.
+pub(super) fn items(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        rest = rest.trim_start();
+        let end = match rest.chars().next()? {
+            '(' => rest.find(')').map(|closer| closer + 1),
+            '"' => rest[1..].find('"').map(|closer| closer + 2),
+            _ => rest.find(char::is_whitespace),
+        };
+        let item;
+        (item, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        Some(item)
+    })
+}
