@@ -1,9 +1,11 @@
 //! The flags of every command, and the device that they choose.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::time::Instant;
 
-use twinpath::{Backend, Device, DeviceOptions};
+use twinpath::io::{ArrayReader, ArrayWriter, NrrdEncoding, ReadOptions};
+use twinpath::{Backend, Device, DeviceOptions, Phase};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::note;
@@ -23,6 +25,21 @@ pub(crate) struct Settings {
     /// Show the backend and where the time went, on standard error
     #[arg(long, global = true)]
     timings: bool,
+    /// Let a detached NRRD header name data outside its own folder
+    #[arg(long, global = true)]
+    allow_outside_data: bool,
+    /// How a NRRD output holds its data: raw, gzip or text [default: raw]
+    #[arg(long, global = true, value_name = "NAME", value_parser = parse_nrrd_encoding)]
+    nrrd_encoding: Option<NrrdEncoding>,
+}
+
+fn parse_nrrd_encoding(text: &str) -> Result<NrrdEncoding, &'static str> {
+    match text {
+        "raw" => Ok(NrrdEncoding::Raw),
+        "gzip" => Ok(NrrdEncoding::Gzip),
+        "text" => Ok(NrrdEncoding::Text),
+        _ => Err("write raw, gzip or text"),
+    }
 }
 
 fn parse_size(text: &str) -> Result<u64, &'static str> {
@@ -45,11 +62,13 @@ pub(crate) struct Session {
     started: Instant,
     /// The device that was opened last, which is the one that does the work.
     device: Option<Device>,
+    /// What holds the arrays, if the device takes them in parts.
+    host: Option<Device>,
 }
 
 impl Session {
     pub(crate) fn new(settings: Settings) -> Self {
-        Self { settings, started: Instant::now(), device: None }
+        Self { settings, started: Instant::now(), device: None, host: None }
     }
 
     pub(crate) fn backend(&self) -> Outcome<Backend> {
@@ -60,11 +79,30 @@ impl Session {
         self.settings.threads.map(NonZeroUsize::get)
     }
 
-    pub(crate) fn open(&mut self, backend: Backend) -> Outcome<Device> {
-        let mut options = DeviceOptions::new();
-        if let Some(threads) = self.threads() {
-            options = options.threads(threads);
+    pub(crate) fn open_file(&self, path: &Path) -> Outcome<ArrayReader> {
+        Ok(ReadOptions::new().allow_outside_data(self.settings.allow_outside_data).open(path)?)
+    }
+
+    pub(crate) fn create_file(&self, path: &Path) -> Outcome<ArrayWriter> {
+        Ok(ArrayWriter::create(path)?.with_nrrd_encoding(self.settings.nrrd_encoding.unwrap_or_default()))
+    }
+
+    fn unlimited_options(&self) -> DeviceOptions {
+        self.threads().into_iter().fold(DeviceOptions::new(), DeviceOptions::threads)
+    }
+
+    /// A CPU with no memory limit: `device` itself if it is one.
+    pub(crate) fn host_for(&mut self, device: &Device) -> Outcome<Device> {
+        if device.info().gpu.is_none() && self.settings.memory_limit.is_none() {
+            return Ok(device.clone());
         }
+        let host = self.unlimited_options().open(Backend::Cpu)?;
+        host.set_timing(self.settings.timings)?;
+        Ok(self.host.insert(host).clone())
+    }
+
+    pub(crate) fn open(&mut self, backend: Backend) -> Outcome<Device> {
+        let mut options = self.unlimited_options();
         if let Some(bytes) = self.settings.memory_limit {
             options = options.memory_limit(bytes);
         }
@@ -91,6 +129,13 @@ impl Session {
     pub(crate) fn report_timings(&self) -> Outcome {
         if let Some(device) = self.device.as_ref().filter(|_| self.settings.timings) {
             let mut timings = device.take_timings()?;
+            if let Some(host) = &self.host {
+                let on_host = host.take_timings()?;
+                for &phase in Phase::ALL {
+                    // What the host computes is copies of slabs.
+                    timings.add(if phase == Phase::Compute { Phase::Convert } else { phase }, on_host.get(phase));
+                }
+            }
             timings.set_total(self.started.elapsed());
             note(format_args!("backend  {device}\n{timings}"));
         }

@@ -132,3 +132,36 @@ fn a_pipe_is_read_and_its_header_is_not_trusted() {
         assert!(stdout.contains(expected) || stderr.contains(expected), "{stderr}");
     }
 }
+
+#[test]
+fn volumes_keep_their_geometry_and_their_bits_under_a_limit() {
+    let folder = folder();
+    let voxels: Vec<_> = (0..40 * 30 * 20_u32).map(|index| (index * index % 251) as u8).collect();
+    let header = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 20 30 40\nspacings: 0.5 1 2\nencoding: raw\n\n";
+    fs::write(folder.path().join("v.nrrd"), [header.as_bytes(), &voxels].concat()).unwrap();
+    for line in [
+        "volume gaussian v.nrrd --sigma 1 --physical -o whole.nii.gz",
+        "volume gaussian v.nrrd --sigma 0.5,1,2 --memory-limit 32KiB -o slabs.nhdr --nrrd-encoding text",
+        "eval a-b a=whole.nii.gz b=slabs.nhdr -o difference.nrrd",
+        "volume slice whole.nii.gz --axis x --window -5,300 -o x.png",
+    ] {
+        assert_eq!(finish(&mut twinpath(&folder, line)), (0, String::new(), String::new()), "{line}");
+    }
+    let stats: Value = serde_json::from_str(&printed(&folder, "stats difference.nrrd --json")).unwrap();
+    let found = ["dtype", "spacing", "min", "max"].map(|key| stats[key].clone());
+    assert_eq!(found, [json!("f32"), json!([2.0, 1.0, 0.5]), json!(0.0), json!(0.0)]);
+    assert_eq!(fs::read(folder.path().join("x.png")).unwrap()[16..24], [0, 0, 0, 30, 0, 0, 0, 40]);
+
+    for (line, status, part) in [
+        ("volume gaussian v.nrrd --sigma -1 -o no.nrrd", 2, "sigma cannot be negative"),
+        ("volume gaussian m.npy --sigma 1 --physical -o no.nrrd", 1, "m.npy has none"),
+        ("volume gaussian v.nrrd --sigma 1 --memory-limit 1KiB -o no.nrrd", 1, "even the least slab"),
+        ("volume slice v.nrrd --index 40 -o no.png", 1, "has 40 planes along z"),
+        ("volume slice v.nrrd -o no.nrrd", 1, "extension is .png"),
+        ("eval a+b a=v.nrrd b=m.npy -o no.nrrd", 1, "40×30×20"),
+    ] {
+        let (found, _, stderr) = finish(&mut twinpath(&folder, line));
+        assert!(found == status && stderr.contains(part), "{line}: {found}, {stderr}");
+        assert!(!folder.path().join("no.nrrd").exists());
+    }
+}

@@ -13,7 +13,13 @@ pub(crate) enum ArrayFormat {
     GzippedNifti,
 }
 
-const EXTENSIONS: &[(&str, ArrayFormat)] = &[(".npy", ArrayFormat::Npy), (".nrrd", ArrayFormat::Nrrd), (".nhdr", ArrayFormat::DetachedNrrd), (".nii", ArrayFormat::Nifti), (".nii.gz", ArrayFormat::GzippedNifti)];
+const EXTENSIONS: &[(&str, ArrayFormat)] = &[
+    (".npy", ArrayFormat::Npy),
+    (".nrrd", ArrayFormat::Nrrd),
+    (".nhdr", ArrayFormat::DetachedNrrd),
+    (".nii", ArrayFormat::Nifti),
+    (".nii.gz", ArrayFormat::GzippedNifti),
+];
 
 impl ArrayFormat {
     /// The format of a name with no extension, such as `/dev/stdin`.

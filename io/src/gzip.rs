@@ -88,7 +88,9 @@ impl<W: Write> Write for Deflater<W> {
             let spawn = |piece| thread::Builder::new().spawn_scoped(scope, move || deflate(piece));
             let workers: Vec<_> = bytes.chunks(Self::PIECE).map(spawn).collect::<io::Result<_>>()?;
             self.checksum.update(bytes);
-            workers.into_iter().try_for_each(|worker| self.output.write_all(&worker.join().expect("it does not panic")?))
+            workers
+                .into_iter()
+                .try_for_each(|worker| self.output.write_all(&worker.join().expect("it does not panic")?))
         })?;
         Ok(bytes.len())
     }

@@ -145,7 +145,8 @@ impl RawFile {
 
 impl Read for RawFile {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let count = if self.file.buffer().is_empty() { self.file.get_mut().read(bytes) } else { self.file.read(bytes) }?;
+        let count =
+            if self.file.buffer().is_empty() { self.file.get_mut().read(bytes) } else { self.file.read(bytes) }?;
         self.position += count as u64;
         Ok(count)
     }

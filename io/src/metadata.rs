@@ -55,6 +55,11 @@ impl Metadata {
         Some(&self.geometry.as_ref()?.spacing[3 - self.axes.len()..])
     }
 
+    /// How many of x, y and z the array has: fewer than three for an image, or for a series of images.
+    pub fn spatial_axes(&self) -> usize {
+        self.axes.len()
+    }
+
     /// Fails unless the spatial axes are the last of the shape, as the operations on volumes need. A NRRD file may
     /// put colours or a series there.
     pub fn check_spatial_axes_are_last(&self) -> Result<()> {

@@ -53,7 +53,8 @@ fn encode(plane: AnyView<'_>, window: Option<(f64, f64)>) -> Result<Vec<u8>> {
         }
     };
     // In halves, so that no difference overflows. The cast saturates.
-    let greys = ((values * 0.5 - low * 0.5) / (high * 0.5 - low * 0.5) * 255.0 + 0.5).cast::<u8>().eval()?.into_vec()?;
+    let greys =
+        ((values * 0.5 - low * 0.5) / (high * 0.5 - low * 0.5) * 255.0 + 0.5).cast::<u8>().eval()?.into_vec()?;
 
     let mut bytes = Vec::new();
     let written = plane.device().timed(Phase::Write, || {

@@ -47,7 +47,8 @@ impl ReadOptions {
                 ArrayFormat::Npy => {
                     let mut input = Input::Plain(file);
                     let stored = npy::read_header(&mut input)?;
-                    (input, stored, Metadata::default(), None)
+                    let metadata = Metadata { axes: (0..stored.shape.len().min(3)).collect(), ..Metadata::default() };
+                    (input, stored, metadata, None)
                 }
                 ArrayFormat::Nrrd | ArrayFormat::DetachedNrrd => {
                     let (input, stored, metadata) = nrrd::open(file, path, self)?;

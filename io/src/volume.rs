@@ -35,12 +35,13 @@ impl ArrayReader {
         self.metadata().check_spatial_axes_are_last().map_err(reading(self.path()))?;
         let geometry = self.metadata().geometry().cloned().unwrap_or_default();
         let mut lens = self.shape().iter().rev().copied();
-        let [x, y, z] = [0, 1, 2].map(|axis| if axis < self.metadata().axes.len() { lens.next() } else { None }.unwrap_or(1));
+        let [x, y, z] =
+            [0, 1, 2].map(|axis| if axis < self.metadata().axes.len() { lens.next() } else { None }.unwrap_or(1));
         let count = lens.product();
 
         let array = self.read(device)?;
         let is_ready = array.dtype() == T::DTYPE && array.is_contiguous();
-        let array = if is_ready { array.into_typed::<T>()? } else { { array }.cast::<T>().eval()? };
+        let array = if is_ready { array.into_typed::<T>()? } else { array.cast::<T>().eval()? };
         let volume = |voxels| Volume::from_array(voxels)?.with_geometry(geometry.clone());
         if count == 1 {
             return Ok(vec![volume(array.into_shape([z, y, x])?)?]);

@@ -75,7 +75,9 @@ impl ArrayWriter {
     ) -> Result<()> {
         let data_file = self.write_content(array.view().into_any(), &mut advance).map_err(writing(self.path()))?;
         // The data first, so that a header never names a file that is not there.
-        array.device().timed(Phase::Write, || data_file.into_iter().chain([self.output]).try_for_each(OutputFile::commit))
+        array
+            .device()
+            .timed(Phase::Write, || data_file.into_iter().chain([self.output]).try_for_each(OutputFile::commit))
     }
 
     /// Gives the data's own file, if it has one.
@@ -96,7 +98,9 @@ impl ArrayWriter {
         let (metadata, encoding, output) = (&self.metadata, self.encoding, &mut self.output);
         match self.format {
             ArrayFormat::Npy => encode(output, NrrdEncoding::Raw, &npy::header(&stored)?, array, progress)?,
-            ArrayFormat::Nifti => encode(output, NrrdEncoding::Raw, &nifti::header(&stored, metadata)?, array, progress)?,
+            ArrayFormat::Nifti => {
+                encode(output, NrrdEncoding::Raw, &nifti::header(&stored, metadata)?, array, progress)?
+            }
             ArrayFormat::GzippedNifti => {
                 encode(output, NrrdEncoding::Gzip, &nifti::header(&stored, metadata)?, array, progress)?;
             }

@@ -1,7 +1,7 @@
 //! Geometry, slabs and mistakes. The conformance suite checks the voxels.
 
 use twinpath::ndarray::{Array3, Array4};
-use twinpath::{Border, ErrorKind, Geometry, Padding, SeparableFilter, Space, Volume};
+use twinpath::{Border, Complex, ErrorKind, Geometry, Padding, SeparableFilter, Space, Volume};
 
 use crate::{assert_error, on_each_device};
 
@@ -37,6 +37,21 @@ fn a_physical_sigma_is_divided_by_the_spacing() {
         let volume = Volume::upload(device, &voxels, Padding::NONE)?.with_geometry(oblique())?;
         let expected = volume.convolve(&SeparableFilter::gaussian([0.5, 1.0, 4.0])?)?;
         assert_eq!(volume.gaussian_physical(2.0)?.to_vec()?, expected.to_vec()?);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_complex_volume_is_filtered_part_by_part() {
+    on_each_device(|device| {
+        let voxels = Array3::from_shape_fn((5, 6, 7), |(z, y, x)| Complex::new((z * y) as f32, (x * x + z) as f32));
+        let volume = Volume::upload(device, &voxels, Padding::BLOCK_32X16)?;
+        let (real, imag) =
+            (volume.eval_like(volume.real())?.gaussian(1.0)?, volume.eval_like(volume.imag())?.gaussian(1.0)?);
+        let smooth = volume.gaussian(1.0)?;
+        assert_eq!(smooth.to_vec()?, real.with_imag(&imag).eval()?.to_vec()?);
+        let turned = volume.eval_like(Complex::<f32>::I * &volume + &volume * 2.0_f32)?;
+        assert_eq!(turned.get([1, 2, 3])?, Complex::new(-6.0, 22.0));
         Ok(())
     });
 }

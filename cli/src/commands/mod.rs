@@ -5,6 +5,7 @@ mod eval;
 mod matvec;
 mod selftest;
 mod stats;
+mod volume;
 
 use crate::failure::Outcome;
 use crate::session::Session;
@@ -16,6 +17,7 @@ pub(crate) enum Command {
     Eval(eval::Eval),
     Stats(stats::Stats),
     Matvec(matvec::Matvec),
+    Volume(volume::Volume),
 }
 
 impl Command {
@@ -26,6 +28,7 @@ impl Command {
             Self::Eval(command) => command.run(session),
             Self::Stats(command) => command.run(session),
             Self::Matvec(command) => command.run(session),
+            Self::Volume(command) => command.run(session),
         }
     }
 }

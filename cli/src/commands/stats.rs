@@ -24,7 +24,9 @@ pub(crate) struct Stats {
 impl Stats {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let progress = Progress::new("starting");
-        let (_, arrays) = files::load(session, &[&self.file], &progress)?;
+        let reader = session.open_file(&self.file)?;
+        let spacing = reader.metadata().spacing().map(|spacing| ("spacing", (format!("{spacing:?}"), json!(spacing))));
+        let (_, arrays) = files::load(session, vec![reader], &progress)?;
         let (array, stats) = (&arrays[0], arrays[0].stats()?);
         drop(progress);
 
@@ -44,9 +46,10 @@ impl Stats {
             ("std", float(stats.std())),
             ("sum", like_elements(stats.sum)),
         ];
+        let mut figures = figures.into_iter().chain(spacing);
         if self.json {
             return print(format_args!("{:#}", Value::from_iter(figures.map(|(key, (_, value))| (key, value)))));
         }
-        figures.iter().try_for_each(|(key, (text, _))| print(format_args!("{key:<7}{text}")))
+        figures.try_for_each(|(key, (text, _))| print(format_args!("{key:<6} {text}")))
     }
 }

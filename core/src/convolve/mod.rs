@@ -11,7 +11,7 @@ use crate::backend::Place;
 use crate::error::{Result, bail};
 use crate::expr::graph::Graph;
 use crate::layout::{Layout, ShapeText};
-use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, DType, Element, Untyped};
+use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, DType, Element, Expr, Untyped};
 
 /// The descriptor of [`ComputeBackend::convolve`](crate::backend::ComputeBackend::convolve). Its triples are in
 /// the order z, y, x.
@@ -120,6 +120,16 @@ fn convolve_into(
         return (0..source.shape()[0]).try_for_each(|index| {
             convolve_into(result.index_axis_mut(0, index)?, source.index_axis(0, index)?, filter, start)
         });
+    }
+    if dtype.is_complex() {
+        // The weights are real, so the parts do not mix.
+        let filtered = |part: fn(Graph<'_>) -> Result<Graph<'_>>| {
+            let part: AnyArray = part(Graph::view(source.view()))?.eval()?;
+            let mut filtered: AnyArray = source.device().uninit(part.dtype(), result.shape())?;
+            convolve_into(filtered.view_mut(), part.view(), filter, start).map(|()| Graph::owned(filtered))
+        };
+        let parts = filtered(|graph| graph.real_part())?.compose(filtered(|graph| graph.imag_part())?);
+        return result.assign(Expr::<Untyped>::new(parts));
     }
     if source.dtype() != dtype || !has_contiguous_rows(&source.layout) {
         let ready = Graph::view(source).cast(dtype)?.eval::<Untyped, IxDyn>()?;

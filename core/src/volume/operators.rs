@@ -4,6 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use half::{bf16, f16};
 use ndarray::{DimMax, Dimension, Ix3};
+use num_complex::Complex;
 
 use super::Volume;
 use crate::{Array, Bits, Expr, Integer, IntoExpr, Number};
@@ -62,8 +63,30 @@ macro_rules! binary {
     )+};
 }
 
+macro_rules! complex_with_real {
+    ($F:ty: $($Trait:ident $method:ident),+) => {$(
+        impl<'a> $Trait<$F> for &'a Volume<Complex<$F>> {
+            type Output = Expr<'a, Complex<$F>, Ix3>;
+
+            fn $method(self, right: $F) -> Self::Output {
+                self.view().$method(right)
+            }
+        }
+
+        impl<'a> $Trait<&'a Volume<Complex<$F>>> for $F {
+            type Output = Expr<'a, Complex<$F>, Ix3>;
+
+            fn $method(self, right: &'a Volume<Complex<$F>>) -> Self::Output {
+                self.$method(right.view())
+            }
+        }
+    )+};
+}
+
+complex_with_real!(f32: Add add, Sub sub, Mul mul, Div div);
+complex_with_real!(f64: Add add, Sub sub, Mul mul, Div div);
 unary!(Neg neg Number);
 unary!(Not not Bits);
-binary!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Add add, Sub sub, Mul mul, Div div);
+binary!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>]: Add add, Sub sub, Mul mul, Div div);
 binary!(Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
 binary!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl, Shr shr);

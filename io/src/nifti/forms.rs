@@ -44,7 +44,8 @@ impl Forms {
 
     /// From the sform, else the qform, else the spacing alone. A form that is degenerate counts as off.
     pub(super) fn geometry(&self) -> Geometry {
-        let [x, y, z] = [1, 2, 3].map(|axis| Some(self.pixdim[axis].abs()).filter(|step| step.is_normal()).unwrap_or(1.0));
+        let [x, y, z] =
+            [1, 2, 3].map(|axis| Some(self.pixdim[axis].abs()).filter(|step| step.is_normal()).unwrap_or(1.0));
         let column = |column: usize| [0, 1, 2].map(|row| self.rows[4 * row + column]);
         let sform = from_steps(&[0, 1, 2].map(column), column(3));
         let (rotation, scales) = (rotation(self.quaternion), [x, y, if self.pixdim[0] < 0.0 { -z } else { z }]);

@@ -155,7 +155,8 @@ pub(crate) fn open(mut file: RawFile) -> Result<(Input, Stored, Metadata, Option
     let header = Header::read(&mut input)?;
     let stored = header.stored()?;
     // Some writers leave the offset at 0.
-    let [offset] = header.floats(at::VOX_OFFSET).map(|offset| if offset == 0.0 { LEAST_DATA_OFFSET as f64 } else { offset });
+    let [offset] =
+        header.floats(at::VOX_OFFSET).map(|offset| if offset == 0.0 { LEAST_DATA_OFFSET as f64 } else { offset });
     let Some(extensions) = (offset as u64).checked_sub(LEAST_DATA_OFFSET as u64) else {
         return Err(malformed(format!("the data's offset must be at least {LEAST_DATA_OFFSET}, not {offset}")));
     };

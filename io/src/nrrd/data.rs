@@ -62,7 +62,13 @@ fn locate(folder: &Path, name: &str, options: &ReadOptions) -> Result<PathBuf> {
     if path.is_file() { Ok(path) } else { Err(malformed("it is not a regular file")) }
 }
 
-fn find_start(mut file: RawFile, path: &Path, fields: &Fields, stored: &Stored, encoding: NrrdEncoding) -> Result<Input> {
+fn find_start(
+    mut file: RawFile,
+    path: &Path,
+    fields: &Fields,
+    stored: &Stored,
+    encoding: NrrdEncoding,
+) -> Result<Input> {
     let lines: u64 = fields.number("line skip", "0 or more")?.unwrap_or(0);
     for line in 0..lines {
         if file.skip_until(b'\n').map_err(failed)? == 0 {

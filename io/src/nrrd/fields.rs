@@ -40,7 +40,10 @@ impl Fields {
             let text = String::from_utf8_lossy(&bytes);
             let line = text.trim_end();
             let field = line.split_once(':').filter(|_| !line.starts_with('#'));
-            if !bytes.ends_with(b"\n") && fields.get("data file").is_none() && field.is_none_or(|(name, _)| key(name) != "datafile") {
+            if !bytes.ends_with(b"\n")
+                && fields.get("data file").is_none()
+                && field.is_none_or(|(name, _)| key(name) != "datafile")
+            {
                 return Err(malformed("the file is cut off inside its header, which has no empty line or `data file`"));
             }
             match field {
@@ -90,7 +93,10 @@ impl Fields {
     ) -> Result<Option<Vec<T>>> {
         let Some(value) = self.get(name) else { return Ok(None) };
         let parsed: Option<Vec<_>> = items(value).map(parse).collect();
-        parsed.filter(|list| list.len() == count).map(Some).ok_or_else(|| self.mistake(name, &format!("{count} {what}")))
+        parsed
+            .filter(|list| list.len() == count)
+            .map(Some)
+            .ok_or_else(|| self.mistake(name, &format!("{count} {what}")))
     }
 
     pub(super) fn sizes(&self) -> Result<Vec<usize>> {

@@ -52,7 +52,8 @@ pub(super) fn read(fields: &Fields, listed: usize, hidden: usize) -> Result<Meta
     let mut geometry = None;
     if !axes.is_empty() && (has_directions || origin.is_some() || axes.iter().any(|&axis| spacing(axis).is_some())) {
         let steps: Vec<_> = axes.iter().enumerate().map(step).collect();
-        let placed = from_steps(&steps, origin.map_or([0.0; 3], first_three)).map_err(|error| malformed(error.to_string()));
+        let placed =
+            from_steps(&steps, origin.map_or([0.0; 3], first_three)).map_err(|error| malformed(error.to_string()));
         let placed = geometry.insert(placed?);
         (placed.space, placed.unit) = (space, unit("space units", 0).or_else(|| unit("units", hidden + axes[0])));
     }
@@ -105,7 +106,8 @@ pub(super) fn fields(metadata: &Metadata, dimension: usize, is_complex: bool) ->
     let for_axes = |for_parts: &str, item: &dyn Fn(usize) -> String| {
         is_complex.then(|| for_parts.into()).into_iter().chain((0..dimension).map(item)).collect::<Vec<_>>().join(" ")
     };
-    let kind = |axis| metadata.kinds.get(axis).map_or(if spatial(axis).is_some() { "domain" } else { "list" }, |kind| kind);
+    let kind =
+        |axis| metadata.kinds.get(axis).map_or(if spatial(axis).is_some() { "domain" } else { "list" }, |kind| kind);
     let mut fields = Vec::new();
     if is_complex || metadata.geometry.is_some() || !metadata.kinds.is_empty() {
         fields.push(("kinds", for_axes("complex", &|axis| kind(axis).into())));

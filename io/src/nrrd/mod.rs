@@ -102,14 +102,17 @@ pub(crate) fn header(
     let sizes: Vec<_> = parts.into_iter().chain(stored.shape.iter().rev()).map(usize::to_string).collect();
     if sizes.len() > MAX_DIMENSION || stored.shape.contains(&0) {
         let shape = &stored.shape;
-        return Err(unsupported(format!("NRRD has up to {MAX_DIMENSION} axes, none empty, so not {shape:?}; use .npy")));
+        return Err(unsupported(format!(
+            "NRRD has up to {MAX_DIMENSION} axes, none empty, so not {shape:?}; use .npy"
+        )));
     }
     let encoding = match encoding {
         NrrdEncoding::Raw => "raw",
         NrrdEncoding::Gzip => "gzip",
         NrrdEncoding::Text => "ascii",
     };
-    let mut fields = vec![("type", names[0].into()), ("dimension", sizes.len().to_string()), ("sizes", sizes.join(" "))];
+    let mut fields =
+        vec![("type", names[0].into()), ("dimension", sizes.len().to_string()), ("sizes", sizes.join(" "))];
     fields.extend(geometry::fields(metadata, stored.shape.len(), parts.is_some())?);
     fields.push(("endian", if stored.is_big_endian { "big" } else { "little" }.into()));
     fields.push(("encoding", encoding.into()));
