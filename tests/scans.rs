@@ -8,9 +8,12 @@ use libtest_mimic::{Arguments, Trial};
 use twinpath::{Backend, DType, Device, Result, SeparableFilter, Space};
 use twinpath_io::{ArrayReader, read_array, read_volume, write_array};
 
+/// Gets the folder of the published files, or an empty one.
+type Test = fn(&Device, &Path) -> Result<()>;
+
 fn main() -> ExitCode {
     let data = env::var_os("TWINPATH_DATA").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let tests: [(&str, bool, fn(&Device, &Path) -> Result<()>); 5] = [
+    let tests: [(&str, bool, Test); 5] = [
         ("data_placed_from_the_end", false, data_placed_from_the_end),
         ("slope_and_intercept", false, slope_and_intercept),
         ("published_statistics", true, published_statistics),
