@@ -66,7 +66,7 @@ fn types_known_at_run_time_are_checked() -> Result<()> {
     let (mut floats, bytes) = (device.upload(&[1.0_f32])?.into_any(), device.upload(&[1_u8])?.into_any());
     assert_error(floats.assign(&bytes), Type, "assign: the value is u8, but the destination holds f32");
     assert_error(bytes.into_typed::<i8>(), Type, "the array holds u8, not i8; `cast` converts it");
-    let types = "bool, u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64";
+    let types = "bool, u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64, cf32, cf64";
     assert_error("float".parse::<DType>(), Type, &format!("`float` is not an element type; use one of {types}"));
     Ok(())
 }

@@ -52,6 +52,14 @@ unsafe impl ComputeBackend for OneBitOff {
         self.0.matvec(job)
     }
 
+    fn fft(&self, job: &twinpath::backend::Fft<'_>) -> Result<()> {
+        self.0.fft(job)
+    }
+
+    fn convolve(&self, job: &twinpath::backend::Convolve<'_>) -> Result<()> {
+        self.0.convolve(job)
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
     }

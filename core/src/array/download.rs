@@ -86,9 +86,11 @@ impl<T: Element, D: Dimension> Array<T, D> {
     /// The elements in C order. On the CPU they are moved, not copied.
     pub fn into_vec(mut self) -> Result<Vec<T>> {
         let (len, starts_the_buffer) = (self.len(), self.is_contiguous() && self.layout.offset == 0);
+        // Any other backend may still have work queued on a host buffer.
+        let is_finished = self.device().backend().shares_host_memory();
         match self.access.0.buffer.owner_mut::<HostBuffer>() {
             // SAFETY: an array's elements are initialised, and the array is dropped next.
-            Some(host) if starts_the_buffer => Ok(unsafe { host.take_vec(len) }),
+            Some(host) if starts_the_buffer && is_finished => Ok(unsafe { host.take_vec(len) }),
             _ => self.to_vec(),
         }
     }
