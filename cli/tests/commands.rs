@@ -165,3 +165,25 @@ fn volumes_keep_their_geometry_and_their_bits_under_a_limit() {
         assert!(!folder.path().join("no.nrrd").exists());
     }
 }
+
+#[test]
+fn lowpass_and_highpass_part_two_waves() {
+    let folder = folder();
+    // A mean of 10, a wave of 0.25 cycles a voxel along x, and one of 0.5 along z.
+    let header = "NRRD0004\ntype: short\ndimension: 3\nsizes: 4 1 2\nspacings: 0.5 1 2\nencoding: text\n\n";
+    fs::write(folder.path().join("v.nrrd"), format!("{header}15 13 11 13 9 7 5 7\n")).unwrap();
+    for (command, expected) in [
+        ("lowpass", "[[[12.0, 10.0,  8.0, 10.0]],\n\n [[12.0, 10.0,  8.0, 10.0]]]\n"),
+        ("highpass", "[[[ 3.0,  3.0,  3.0,  3.0]],\n\n [[-3.0, -3.0, -3.0, -3.0]]]\n"),
+    ] {
+        printed(&folder, &format!("volume {command} v.nrrd --cutoff 0.25 -o out.nii"));
+        assert_eq!(printed(&folder, "eval a a=out.nii"), expected);
+        let stats: Value = serde_json::from_str(&printed(&folder, "stats out.nii --json")).unwrap();
+        assert_eq!([&stats["dtype"], &stats["spacing"]], [&json!("f32"), &json!([2.0, 1.0, 0.5])]);
+    }
+    for (cutoff, status, part) in [("-0.1", 2, "0 or more"), ("nan", 2, "finite"), ("20", 0, "above 0.866")] {
+        let (found, _, stderr) =
+            finish(&mut twinpath(&folder, &format!("volume lowpass v.nrrd --cutoff {cutoff} -o o.npy")));
+        assert!(found == status && stderr.contains(part), "{cutoff}: {found}, {stderr}");
+    }
+}

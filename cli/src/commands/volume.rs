@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use twinpath::io::{ArrayReader, write_png};
 use twinpath::num_complex::Complex32;
-use twinpath::{AnyArray, DType, Device, SeparableFilter};
+use twinpath::{AnyArray, DType, Device, Filter, SeparableFilter};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::output::note;
 use crate::progress::Progress;
 use crate::session::Session;
 
@@ -21,6 +22,10 @@ pub(crate) struct Volume {
 #[derive(clap::Subcommand)]
 enum Command {
     Gaussian(Gaussian),
+    /// Keep the frequencies up to a cutoff; a series is filtered volume by volume
+    Lowpass(Pass),
+    /// Keep the frequencies above a cutoff, which is what lowpass removes
+    Highpass(Pass),
     Slice(Slice),
 }
 
@@ -28,6 +33,8 @@ impl Volume {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self.command {
             Command::Gaussian(command) => command.run(session),
+            Command::Lowpass(command) => command.run(session, |cutoff| Filter::LowPass { cutoff }),
+            Command::Highpass(command) => command.run(session, |cutoff| Filter::HighPass { cutoff }),
             Command::Slice(command) => command.run(session),
         }
     }
@@ -100,6 +107,46 @@ impl Gaussian {
         let spatial = reader.metadata().spatial_axes();
         let sigma = [0, 1, 2].map(|axis| if axis + spatial < 3 { 0.0 } else { self.sigma[axis] / spacing[axis] });
         Ok(SeparableFilter::gaussian(sigma)?)
+    }
+}
+
+#[derive(clap::Args)]
+struct Pass {
+    /// An array file
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The distance from frequency 0, in cycles a voxel; an axis reaches 0.5
+    #[arg(long, value_name = "F", allow_hyphen_values = true, value_parser = parse_cutoff)]
+    cutoff: f64,
+    /// The file to write; integer input gives f32
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+fn parse_cutoff(text: &str) -> Result<f64, &'static str> {
+    match parse_numbers(text).unwrap_or_default()[..] {
+        [cutoff] if cutoff >= 0.0 => Ok(cutoff),
+        _ => Err("write the cutoff as one finite number of 0 or more, such as 0.2"),
+    }
+}
+
+impl Pass {
+    fn run(self, session: &mut Session, filter: fn(f64) -> Filter) -> Outcome {
+        let reader = open_volume(session, &self.input)?;
+        let (rank, spatial) = (reader.shape().len(), reader.metadata().spatial_axes());
+        // The corner of the spectrum, where every axis is at 0.5.
+        let highest = (spatial as f64).sqrt() / 2.0;
+        if self.cutoff >= highest {
+            note(format_args!("warning: the cutoff is in cycles a voxel, and no frequency here is above {highest:.3}"));
+        }
+        let writer = session.create_file(&self.output)?.with_metadata(reader.metadata().clone());
+        let progress = Progress::new("starting");
+        let device = session.open_for_one_pass(reader.bytes())?;
+        let volume = read_for_filtering(reader, &device, &progress)?;
+        progress.working("computing");
+        let result = volume.filter(&Vec::from_iter(rank - spatial..rank), filter(self.cutoff))?;
+        drop(volume);
+        files::save(writer, &result, &progress)
     }
 }
 
