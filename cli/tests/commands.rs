@@ -152,7 +152,9 @@ fn volumes_keep_their_geometry_and_their_bits_under_a_limit() {
     assert_eq!(found, [json!("f32"), json!([2.0, 1.0, 0.5]), json!(0.0), json!(0.0)]);
     assert_eq!(fs::read(folder.path().join("x.png")).unwrap()[16..24], [0, 0, 0, 30, 0, 0, 0, 40]);
 
+    printed(&folder, "eval 7 -o one.npy");
     for (line, status, part) in [
+        ("volume gaussian one.npy --sigma 1 -o no.nrrd", 1, "it has no spatial axes"),
         ("volume gaussian v.nrrd --sigma -1 -o no.nrrd", 2, "sigma cannot be negative"),
         ("volume gaussian m.npy --sigma 1 --physical -o no.nrrd", 1, "m.npy has none"),
         ("volume gaussian v.nrrd --sigma 1 --memory-limit 1KiB -o no.nrrd", 1, "even the least slab"),

@@ -46,10 +46,11 @@ impl Stats {
             ("std", float(stats.std())),
             ("sum", like_elements(stats.sum)),
         ];
+        let width = if spacing.is_some() { 8 } else { 7 };
         let mut figures = figures.into_iter().chain(spacing);
         if self.json {
             return print(format_args!("{:#}", Value::from_iter(figures.map(|(key, (_, value))| (key, value)))));
         }
-        figures.try_for_each(|(key, (text, _))| print(format_args!("{key:<6} {text}")))
+        figures.try_for_each(|(key, (text, _))| print(format_args!("{key:<width$}{text}")))
     }
 }

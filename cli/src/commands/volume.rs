@@ -44,6 +44,9 @@ impl Volume {
 fn open_volume(session: &Session, path: &Path) -> Outcome<ArrayReader> {
     let reader = session.open_file(path)?;
     reader.metadata().check_spatial_axes_are_last().map_err(|error| error.context(path.display()))?;
+    if reader.metadata().spatial_axes() == 0 {
+        return Err(Failure::Failed(format!("{} is no volume: it has no spatial axes", path.display())));
+    }
     Ok(reader)
 }
 
