@@ -3,21 +3,24 @@
 mod block;
 mod convolve;
 mod fft;
+mod gather;
 mod lanes;
 mod machine;
 mod map;
 mod math;
+mod matmul;
 mod matvec;
 mod memory;
 mod reduce;
+mod segments;
 mod simd;
 mod strided;
 mod transfer;
 mod workers;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, HostBuffer, Map, MatVec, MemoryLedger, Reduce,
-    Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MatMul, MatVec, MemoryLedger,
+    Reduce, ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
@@ -25,7 +28,8 @@ use crate::simd::Simd;
 pub use crate::simd::SimdLevel;
 use crate::workers::Workers;
 
-/// Computes on the CPU. Neither the number of threads nor the instruction set changes a result.
+/// Computes on the CPU. Neither the number of threads nor the instruction set changes a result,
+/// except in the last bits of a matrix-matrix product.
 ///
 /// Small operations stay on the calling thread.
 #[derive(Debug, Default)]
@@ -105,6 +109,18 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || reduce::run(self, job))
+    }
+
+    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || segments::run(self, job))
+    }
+
+    fn gather(&self, job: &Gather<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || gather::run(self, job))
+    }
+
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || matmul::run(self, job))
     }
 
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {

@@ -58,6 +58,14 @@ impl Workers {
         }
     }
 
+    /// Runs work that uses rayon itself on these threads.
+    pub(crate) fn install(&self, work: impl FnOnce() + Send) {
+        match self {
+            Self::Own(pool) => pool.install(work),
+            _ => work(),
+        }
+    }
+
     /// Calls `work` on ranges that cover `0..items` once, and waits for them. Each item costs `item_bytes`.
     pub(crate) fn split(&self, items: usize, item_bytes: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         let tasks = self.tasks(items.saturating_mul(item_bytes)).min(items);
@@ -65,11 +73,7 @@ impl Workers {
             return work(0..items);
         }
         let start = |task: usize| task * (items / tasks) + task.min(items % tasks);
-        let run = || (0..tasks).into_par_iter().with_max_len(1).for_each(|task| work(start(task)..start(task + 1)));
-        match self {
-            Self::Own(pool) => pool.install(run),
-            _ => run(),
-        }
+        self.install(|| (0..tasks).into_par_iter().with_max_len(1).for_each(|task| work(start(task)..start(task + 1))));
     }
 
     /// The same, with each task given its own part of `items` and the index at which that starts.

@@ -5,7 +5,8 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Gather, Map, MatMul, MatVec, MemoryLedger, Reduce,
+    ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 use twinpath_kernels::{Architecture, Compiler};
@@ -13,16 +14,18 @@ use twinpath_kernels::{Architecture, Compiler};
 use crate::context::Context;
 use crate::gpu::{Gpu, GpuChoice};
 use crate::launch::LoadedKernels;
+use crate::matmul::{self, Products};
 use crate::memory::{DeviceMemory, PinnedMemory, Pool};
 use crate::stream::Stream;
 use crate::timing::Timeline;
 use crate::transfer::Staging;
-use crate::{convolve, driver, fft, matvec, reduce};
+use crate::{convolve, driver, fft, matvec, reduce, segments};
 
 /// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
 pub struct CudaBackend {
     pub(crate) kernels: LoadedKernels,
     pub(crate) fft_plans: fft::Plans,
+    pub(crate) products: Products,
     pub(crate) staging: Staging,
     pub(crate) timeline: Timeline,
     pub(crate) stream: Arc<Stream>,
@@ -43,6 +46,7 @@ impl CudaBackend {
         Ok(Self {
             kernels: LoadedKernels::default(),
             fft_plans: fft::Plans::default(),
+            products: Products::default(),
             staging: Staging::new(std::thread::available_parallelism().map_or(1, NonZero::get)),
             timeline: Timeline::default(),
             pool: Pool::new(&gpu, &stream)?,
@@ -125,6 +129,18 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
         reduce::run(self, job)
+    }
+
+    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
+        segments::run(self, job)
+    }
+
+    fn gather(&self, job: &Gather<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::gather::plan(job)?)
+    }
+
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        matmul::run(self, job)
     }
 
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {

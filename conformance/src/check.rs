@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 
 use proptest::strategy::Strategy;
@@ -57,30 +58,38 @@ impl Plan {
         reference: &Device,
         options: &Options,
     ) -> Result<Report, Failure> {
-        let checks = AtomicU64::new(0);
+        let (checks, skipped) = (AtomicU64::new(0), Mutex::new(Vec::new()));
+        let skip = |check: &Check, reason: String| {
+            skipped.lock().unwrap_or_else(PoisonError::into_inner).push(format!("{}: {reason}", check.name));
+        };
         let run = |check: &Check| {
             let context = Context {
                 devices: [device.clone(), reference.clone()],
                 seed: check.name.bytes().fold(options.seed, |seed, byte| Noise::new(seed ^ u64::from(byte)).bits()),
                 effort: options.effort.max(1),
                 passed: AtomicU64::new(0),
+                skipped: OnceLock::new(),
             };
             let outcome = without_panic(|| (check.run)(&context));
             checks.fetch_add(context.passed.into_inner(), Relaxed);
+            if let Some(reason) = context.skipped.into_inner() {
+                skip(check, reason);
+            }
             outcome.err().map(|fault| format!("{}: {}", check.name, fault.0))
         };
         let (large, quick): (Vec<_>, Vec<_>) = self.0.iter().partition(|check| check.large.is_some());
         let mut faults = on_threads(options.threads, quick.len(), &|index| run(quick[index]));
-        let mut skipped = Vec::new();
         for check in large.into_iter().filter(|_| options.large) {
             match spare_memory(device).zip(check.large).filter(|(spare, needed)| spare < needed) {
                 Some((spare, needed)) => {
                     let (spare, needed) = (ByteSize(spare), ByteSize(needed));
-                    skipped.push(format!("{}: it needs {needed} of memory, and {spare} is free", check.name));
+                    skip(check, format!("it needs {needed} of memory, and {spare} is free"));
                 }
                 None => faults.extend(run(check)),
             }
         }
+        let mut skipped = skipped.into_inner().unwrap_or_else(PoisonError::into_inner);
+        skipped.sort();
         match faults.is_empty() {
             true => Ok(Report { checks: checks.into_inner(), skipped }),
             false => Err(Failure { family, seed: options.seed, faults }),
@@ -94,6 +103,7 @@ pub(crate) struct Context {
     seed: u64,
     effort: u32,
     passed: AtomicU64,
+    skipped: OnceLock<String>,
 }
 
 impl Context {
@@ -114,6 +124,12 @@ impl Context {
 
     pub(crate) fn on_both<T>(&self, make: impl Fn(&Device) -> Result<T>) -> Result<Pair<T>> {
         Ok([make(&self.devices[0])?, make(&self.devices[1])?])
+    }
+
+    /// Ends a check that needs something optional which this machine lacks.
+    pub(crate) fn skip(&self, reason: impl std::fmt::Display) -> Outcome {
+        self.skipped.get_or_init(|| reason.to_string());
+        Ok(())
     }
 
     pub(crate) fn count_pass(&self) {

@@ -211,6 +211,20 @@ impl Layout {
         Ok(layout)
     }
 
+    /// The length and the stride of one axis that walks some neighbouring axes in C order, if there is one.
+    pub(crate) fn merged(&self, axes: std::ops::Range<usize>) -> Option<(usize, isize)> {
+        axes.rev().filter(|&axis| self.shape[axis] != 1).try_fold((1, 0), |(len, stride), axis| match len {
+            1 => Some((self.shape[axis], self.strides[axis])),
+            _ => (self.strides[axis] == stride * len as isize).then_some((len * self.shape[axis], stride)),
+        })
+    }
+
+    /// Other lengths and strides from the same first element. The caller sees to it that they show the same elements.
+    pub(crate) fn with_axes(&self, axes: &[(usize, isize)]) -> Self {
+        let (shape, strides) = axes.iter().copied().unzip();
+        Self { shape, strides, offset: self.offset }
+    }
+
     pub(crate) fn push_axis(&mut self, len: usize, stride: isize) {
         self.shape.push(len);
         self.strides.push(stride);

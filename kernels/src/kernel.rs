@@ -19,6 +19,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "convolve.cu",
     "evaluate.cuh",
     "hermitian.cu",
+    "gather.cu",
     "leaf.cuh",
     "map.cu",
     "math.cuh",
@@ -28,7 +29,12 @@ const SOURCES: &[(&str, &str)] = sources![
     "moments.cuh",
     "ops.cuh",
     "order.cuh",
+    "ragged.cu",
     "reduce.cu",
+    "rows.cuh",
+    "segments.cu",
+    "segments.cuh",
+    "tiled_map.cu",
     "types.cuh",
 ];
 

@@ -8,11 +8,14 @@ mod compiler;
 pub mod convolve;
 mod expression;
 pub mod fft;
+pub mod gather;
 mod kernel;
 pub mod locate;
 pub mod map;
 pub mod matvec;
 pub mod reduce;
+mod rows;
+pub mod segments;
 
 pub use compiler::{Architecture, Compiled, Compiler, Program};
 pub use kernel::{Kernel, Launch, Words};

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Gather, Map, MatVec, MemoryLedger, Reduce,
+    ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{
     Complex, Component, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, SeparableFilter,
     bf16, coordinate, f16, s,
 };
-use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, convolve, map, matvec, reduce};
+use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, convolve, gather, map, matvec, reduce, segments};
 
 /// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
 #[derive(Default)]
@@ -56,6 +57,13 @@ unsafe impl ComputeBackend for Planner {
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
         self.note(reduce::plan_values(job, 0))?;
         self.note(reduce::plan_results(job, 0, 2, 0))
+    }
+    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
+        let scratch = vec![0; segments::scratch_bytes(job).len()];
+        (0..=scratch.len()).try_for_each(|level| self.note(segments::plan(job, level, &scratch)))
+    }
+    fn gather(&self, job: &Gather<'_>) -> Result<()> {
+        self.note(gather::plan(job))
     }
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
         self.note(matvec::plan_products(job, 0))?;
@@ -143,6 +151,27 @@ fn reductions(device: &Device) -> Result<()> {
     device.zeros::<i8, _>(8)?.sum().map(drop)
 }
 
+fn segmented(device: &Device) -> Result<()> {
+    let (halves, bytes) = (device.zeros::<f16, _>((64, 5000))?, device.zeros::<u8, _>(10_000)?);
+    halves.along(1)?.argmax()?;
+    halves.along(0)?.min()?;
+    halves.t().along(0)?.mean()?;
+    bytes.chunks(4)?.sum()?;
+    device.zeros::<f64, _>((5000, 64))?.along(0)?.argmin()?;
+    bytes.segments(&device.offsets(&[0, 1, 10_000])?)?.argmin()?;
+    bytes.segments(&device.offsets(&[0, 30, 50])?)?.mean()?;
+    device.zeros::<bool, _>(9)?.segments(&device.offsets(&[0, 9])?)?.max().map(drop)
+}
+
+fn rearrangements(device: &Device) -> Result<()> {
+    let (mut a, indices) = (device.zeros::<f32, _>((64, 64))?, device.indices(&[1, 0])?);
+    a.gather(0, &indices)?;
+    a.gather(1, &indices)?;
+    let turned = a.transpose()?;
+    a.update(|old| old + turned.t())?;
+    device.zeros::<f64, _>((1000, 5, 3))?.t().cast::<f16>().eval().map(drop)
+}
+
 fn products<T: Element>(device: &Device, shapes: &[(usize, usize)]) -> Result<()> {
     for &(rows, columns) in shapes {
         let matrix = device.zeros::<T, _>((rows, columns))?;
@@ -173,13 +202,15 @@ fn convolutions(device: &Device) -> Result<()> {
     Ok(())
 }
 
-const WORK: [(&str, Work); 6] = [
+const WORK: &[(&str, Work)] = &[
     ("convolutions", convolutions),
     ("operations", operations),
     ("layouts", layouts),
     ("reductions", reductions),
     ("matvecs", matvecs),
     ("spectra", spectra),
+    ("segments", segmented),
+    ("rearrangements", rearrangements),
 ];
 
 fn compiles_cleanly(compiler: &Compiler, work: Work) {
@@ -249,7 +280,7 @@ fn main() -> ExitCode {
         "arithmetic_is_not_fused_or_flushed",
         arithmetic_is_not_fused_or_flushed,
     ));
-    for (name, work) in WORK {
+    for &(name, work) in WORK {
         trials.extend(compiler_support::on_each_compiler(name, move |compiler| compiles_cleanly(compiler, work)));
     }
     compiler_support::run(trials)

@@ -6,6 +6,7 @@ mod devices;
 mod expressions;
 mod fft;
 mod host_data;
+mod matrices;
 mod printing;
 mod suite;
 mod views;

@@ -1,6 +1,8 @@
 //! The conformance suite as the author of a backend meets it: it must notice a backend that is slightly wrong.
 
-use twinpath::backend::{Buffer, Download, Map, MatVec, MemoryLedger, Reduce, Stopwatch, Upload};
+use twinpath::backend::{
+    Buffer, Download, Gather, Map, MatMul, MatVec, MemoryLedger, Reduce, ReduceSegments, Stopwatch, Upload,
+};
 use twinpath::{ComputeBackend, CpuBackend, DType, Device, DeviceInfo, Result};
 use twinpath_conformance::{Family, Options, families};
 
@@ -46,6 +48,18 @@ unsafe impl ComputeBackend for OneBitOff {
 
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
         self.0.reduce(job)
+    }
+
+    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
+        self.0.reduce_segments(job)
+    }
+
+    fn gather(&self, job: &Gather<'_>) -> Result<()> {
+        self.0.gather(job)
+    }
+
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        self.0.matmul(job)
     }
 
     fn matvec(&self, job: &MatVec<'_>) -> Result<()> {

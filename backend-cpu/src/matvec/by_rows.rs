@@ -17,7 +17,7 @@ const PANEL_BYTES: usize = 4 << 20;
 const CONVERTED_PANEL_BYTES: usize = 16 << 10;
 
 /// The most columns in a panel, whose part of the vector should stay in the L2 cache.
-const PANEL_WIDTH: usize = 4 * LEAF;
+pub(super) const PANEL_WIDTH: usize = 4 * LEAF;
 
 /// The bytes of short rows that are read before turning to the next stream.
 const RUN_BYTES: usize = 512;

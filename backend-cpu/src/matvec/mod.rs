@@ -16,7 +16,7 @@ use twinpath_core::backend::order::LEAF;
 use twinpath_core::backend::{HostBuffer, MatVec};
 use twinpath_core::{DType, Result};
 
-use self::reader::{Matrix, Reader};
+pub(crate) use self::reader::{Matrix, Reader};
 use crate::lanes::Total;
 use crate::{CpuBackend, unsupported};
 
@@ -37,11 +37,49 @@ fn run_in<T: Total>(backend: &CpuBackend, job: &MatVec<'_>) -> Result<()> {
         let vector = slice::from_raw_parts(job.vector.address() as *const T, job.columns);
         (vector, slice::from_raw_parts_mut(job.destination.address() as *mut MaybeUninit<T>, job.rows))
     };
-    multiply(backend, result, matrix, vector)
+    multiply(backend, result, matrix, Factors::Given(vector))
+}
+
+/// Writes the sum of each row of a matrix that has this many columns, and a row for each element of `result`.
+pub(crate) fn sum_rows<T: Total>(
+    backend: &CpuBackend,
+    result: &mut [MaybeUninit<T>],
+    matrix: Matrix,
+    columns: usize,
+) -> Result<()> {
+    multiply(backend, result, matrix, Factors::Ones(&vec![T::ONE; columns.min(by_rows::PANEL_WIDTH)], columns))
+}
+
+#[derive(Clone, Copy)]
+enum Factors<'a, T> {
+    Given(&'a [T]),
+    /// Enough ones for any panel, and the length of the vector that they stand for.
+    Ones(&'a [T], usize),
+}
+
+impl<'a, T> Factors<'a, T> {
+    fn len(self) -> usize {
+        match self {
+            Self::Given(vector) => vector.len(),
+            Self::Ones(_, len) => len,
+        }
+    }
+
+    fn part(self, start: usize, most: usize) -> &'a [T] {
+        match self {
+            Self::Given(vector) => &vector[start..vector.len().min(start + most)],
+            Self::Ones(ones, len) => &ones[..most.min(len - start)],
+        }
+    }
 }
 
 /// The matrix must have a row for each element of `result`, and a column for each of `vector`.
-fn multiply<T: Total>(backend: &CpuBackend, result: &mut [MaybeUninit<T>], matrix: Matrix, vector: &[T]) -> Result<()> {
+fn multiply<T: Total>(
+    backend: &CpuBackend,
+    result: &mut [MaybeUninit<T>],
+    matrix: Matrix,
+    vector: Factors<'_, T>,
+) -> Result<()> {
     let (rows, leaves) = (result.len(), vector.len().div_ceil(LEAF));
     if leaves == 1 {
         sum_leaves(backend, result, matrix, vector);
@@ -54,11 +92,11 @@ fn multiply<T: Total>(backend: &CpuBackend, result: &mut [MaybeUninit<T>], matri
     // SAFETY: the buffer is this long, and nothing else refers to it.
     sum_leaves(backend, unsafe { slice::from_raw_parts_mut(address as *mut _, len) }, matrix, vector);
     let matrix = Matrix { address, dtype: T::DTYPE, strides: [1, rows as isize], wanted: T::DTYPE };
-    multiply(backend, result, matrix, &vec![T::ONE; leaves])
+    sum_rows(backend, result, matrix, leaves)
 }
 
 /// Fills `sums` with every row's sum for the first leaf, then for the second, and so on.
-fn sum_leaves<T: Total>(backend: &CpuBackend, sums: &mut [MaybeUninit<T>], matrix: Matrix, vector: &[T]) {
+fn sum_leaves<T: Total>(backend: &CpuBackend, sums: &mut [MaybeUninit<T>], matrix: Matrix, vector: Factors<'_, T>) {
     let leaves = vector.len().div_ceil(LEAF);
     let (rows, row_bytes) = (sums.len() / leaves, vector.len().min(LEAF) * size_of::<T>());
     let is_by_rows = match matrix.strides.map(isize::unsigned_abs) {
@@ -81,7 +119,7 @@ fn sum_leaves<T: Total>(backend: &CpuBackend, sums: &mut [MaybeUninit<T>], matri
         let mut totals = Vec::new();
         for panel in panels {
             let (row, column) = (panel % down * height, panel / down * width);
-            let vector = &vector[column..vector.len().min(column + width)];
+            let vector = vector.part(column, width);
             // SAFETY: each panel has its own part of `sums` for each of its leaves, and lies within the matrix.
             unsafe {
                 let mut sums: SmallVec<[_; 4]> = (column / LEAF..(column + vector.len()).div_ceil(LEAF))

@@ -14,29 +14,29 @@ use crate::strided::copy_grid;
 const LONG_LINE: usize = 64;
 
 #[derive(Clone, Copy)]
-pub(super) struct Matrix {
-    pub(super) address: usize,
-    pub(super) dtype: DType,
+pub(crate) struct Matrix {
+    pub(crate) address: usize,
+    pub(crate) dtype: DType,
     /// The elements from one line to the next, and from one element of a line to the next.
-    pub(super) strides: [isize; 2],
+    pub(crate) strides: [isize; 2],
     /// The type to convert the elements to.
-    pub(super) wanted: DType,
+    pub(crate) wanted: DType,
 }
 
 impl Matrix {
     /// Whether its lines can be used where they are.
-    pub(super) fn is_ready(&self) -> bool {
+    pub(crate) fn is_ready(&self) -> bool {
         self.dtype == self.wanted && self.strides[1] == 1
     }
 
-    pub(super) fn transposed(self) -> Self {
+    pub(crate) fn transposed(self) -> Self {
         Self { strides: [self.strides[1], self.strides[0]], ..self }
     }
 }
 
 /// One thread's access to a matrix. `T` has the size of the wanted type.
-pub(super) struct Reader<T> {
-    pub(super) simd: Simd,
+pub(crate) struct Reader<T> {
+    pub(crate) simd: Simd,
     matrix: Matrix,
     convert: Option<Loop>,
     packed: Scratch,
@@ -46,7 +46,7 @@ pub(super) struct Reader<T> {
 
 /// Equally long lines, equally far apart.
 #[derive(Clone, Copy)]
-pub(super) struct Lines<'a, T> {
+pub(crate) struct Lines<'a, T> {
     first: *const T,
     pitch: isize,
     count: usize,
@@ -56,31 +56,31 @@ pub(super) struct Lines<'a, T> {
 
 impl<'a, T> Lines<'a, T> {
     #[inline(always)]
-    pub(super) fn get(&self, index: usize) -> &'a [T] {
+    pub(crate) fn get(&self, index: usize) -> &'a [T] {
         assert!(index < self.count);
         // SAFETY: the reader that made these lines stays borrowed, and vouches for them.
         unsafe { slice::from_raw_parts(self.first.offset(index as isize * self.pitch), self.len) }
     }
 
     /// All the lines as one slice, if there is no gap between them.
-    pub(super) fn joined(&self) -> Option<&'a [T]> {
+    pub(crate) fn joined(&self) -> Option<&'a [T]> {
         // SAFETY: without gaps, these are just the elements of the lines.
         (self.pitch == self.len as isize).then(|| unsafe { slice::from_raw_parts(self.first, self.count * self.len) })
     }
 }
 
 impl<T> Reader<T> {
-    pub(super) fn new(simd: Simd, matrix: Matrix) -> Self {
+    pub(crate) fn new(simd: Simd, matrix: Matrix) -> Self {
         let convert = (matrix.dtype != matrix.wanted).then(|| cast_loop(matrix.dtype, matrix.wanted));
         Self { simd, matrix, convert, packed: Scratch::default(), converted: Scratch::default(), element: PhantomData }
     }
 
-    pub(super) fn is_in_place(&self) -> bool {
+    pub(crate) fn is_in_place(&self) -> bool {
         self.matrix.is_ready()
     }
 
     /// The bytes from a line to one that is `lines` further on, if lines are used where they are, else 0.
-    pub(super) fn distance(&self, lines: isize) -> isize {
+    pub(crate) fn distance(&self, lines: isize) -> isize {
         if self.is_in_place() { lines * self.matrix.strides[0] * size_of::<T>() as isize } else { 0 }
     }
 
@@ -89,7 +89,7 @@ impl<T> Reader<T> {
     /// # Safety
     ///
     /// They lie within the matrix.
-    pub(super) unsafe fn lines(&mut self, corner: [usize; 2], [count, len]: [usize; 2], step: usize) -> Lines<'_, T> {
+    pub(crate) unsafe fn lines(&mut self, corner: [usize; 2], [count, len]: [usize; 2], step: usize) -> Lines<'_, T> {
         let Matrix { address, dtype, strides, .. } = self.matrix;
         let offset = corner[0] as isize * strides[0] + corner[1] as isize * strides[1];
         let mut first = address.wrapping_add_signed(offset * dtype.size() as isize) as *const u8;

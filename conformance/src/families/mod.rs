@@ -9,9 +9,13 @@ mod convolutions;
 mod elementwise;
 mod expressions;
 mod fft;
+mod gather;
 mod math;
+mod matmul;
 mod matvec;
+mod random;
 mod reductions;
+mod segments;
 mod statistics;
 mod threads;
 mod transfers;
@@ -32,5 +36,9 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "fft", plan: fft::plan },
     Family { name: "volumes", plan: volumes::plan },
     Family { name: "convolutions", plan: convolutions::plan },
+    Family { name: "segments", plan: segments::plan },
+    Family { name: "gather", plan: gather::plan },
+    Family { name: "matmul", plan: matmul::plan },
+    Family { name: "random", plan: random::plan },
     Family { name: "threads", plan: threads::plan },
 ];

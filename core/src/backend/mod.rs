@@ -21,9 +21,12 @@ pub use transfer::{Download, Upload};
 
 pub use crate::convolve::{Convolve, Grid};
 pub use crate::fft::{Fft, FftKind};
+pub use crate::gather::Gather;
 pub use crate::map::Map;
+pub use crate::matmul::{MatMul, Operand};
 pub use crate::matvec::MatVec;
 pub use crate::reduce::{Reduce, ReduceOp};
+pub use crate::segments::{Level, ReduceSegments, SegmentOp, Segmentation};
 use crate::{DType, Error, ErrorKind, Result};
 
 /// A place where arrays live and operations run.
@@ -89,6 +92,24 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "reductions"))
+    }
+
+    /// Reduces each segment of an array to one result.
+    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "segmented reductions"))
+    }
+
+    /// Copies the slices that some indices name.
+    fn gather(&self, job: &Gather<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "gathers"))
+    }
+
+    /// Multiplies two matrices.
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "matrix-matrix products"))
     }
 
     /// Multiplies a matrix by a vector.

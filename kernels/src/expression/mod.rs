@@ -182,7 +182,7 @@ impl Signature {
 }
 
 /// The divisor, a multiplier and a shift, such that `n / divisor == (high_half(n * multiplier) + n) >> shift`.
-fn divider(divisor: u64, bits: u32) -> [u64; 3] {
+pub(crate) fn divider(divisor: u64, bits: u32) -> [u64; 3] {
     let shift = divisor.next_power_of_two().ilog2();
     let excess = u128::from((1 << shift) - divisor);
     [divisor, ((excess << bits) / u128::from(divisor) + 1) as u64, shift.into()]

@@ -1,0 +1,173 @@
+//! Copies that pick or move elements: gathers, the transpose and resizing.
+
+use std::fmt;
+
+use ndarray::{Dimension, IntoDimension, Ix1, Ix2};
+
+use crate::access::Access;
+use crate::backend::Place;
+use crate::error::{Result, bail};
+use crate::layout::{Shape, ShapeText};
+use crate::{Array, ArrayBase, DType, Device, Element, Integer, Matrix, Vector, cast};
+
+/// The descriptor of [`ComputeBackend::gather`](crate::backend::ComputeBackend::gather).
+///
+/// Element `[outer, i, inner]` of the result is element `[outer, indices[i], inner]` of the source.
+#[non_exhaustive]
+pub struct Gather<'a> {
+    /// The result's shape.
+    pub shape: [usize; 3],
+    /// The type of the elements.
+    pub dtype: DType,
+    /// The source's first element.
+    pub source: Place<'a>,
+    /// The source's strides, in elements. They may be 0 or negative.
+    pub strides: [isize; 3],
+    /// Contiguous u64, all in range.
+    pub indices: Place<'a>,
+    /// The result, which is contiguous.
+    pub destination: Place<'a>,
+}
+
+/// Indices on a device, for [`gather`](ArrayBase::gather). They may repeat and come in any order.
+///
+/// They are checked once, when they are built, and cannot change. Each use then checks only the greatest.
+pub struct Indices {
+    indices: Vector<u64>,
+    /// The greatest index and its first position, unless there are none.
+    greatest: Option<(u64, usize)>,
+}
+
+impl Device {
+    /// Copies indices here.
+    pub fn indices(&self, indices: &[usize]) -> Result<Indices> {
+        let indices: Vec<u64> = indices.iter().map(|&index| index as u64).collect();
+        let greatest = indices.iter().copied().zip(0..indices.len()).rev().max_by_key(|&(index, _)| index);
+        Ok(Indices { indices: self.adopt(indices)?, greatest })
+    }
+}
+
+impl Indices {
+    /// The indices that an array holds, such as the result of `argmax`. They are checked on its device, and this
+    /// waits for that.
+    pub fn from_array<T: Integer>(array: &ArrayBase<impl Access, T, Ix1>) -> Result<Self> {
+        let mut greatest = None;
+        if !array.is_empty() {
+            if T::DTYPE.is_signed_integer() && array.min()?.item()? < T::default() {
+                let at = array.argmin()?.item()? as usize;
+                bail!(OutOfRange, "indices: {} at position {at} is negative", array.get(at)?);
+            }
+            let at = array.argmax()?.item()? as usize;
+            greatest = Some((cast(array.get(at)?), at));
+        }
+        Ok(Self { indices: array.cast().eval()?, greatest })
+    }
+
+    /// The number of indices.
+    pub fn len(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.indices.is_empty()
+    }
+
+    /// The device that holds them.
+    pub fn device(&self) -> &Device {
+        self.indices.device()
+    }
+}
+
+impl fmt::Debug for Indices {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Indices({} on {})", self.len(), self.device())
+    }
+}
+
+impl<S: Access, T, D> ArrayBase<S, T, D> {
+    /// A new array of the slices at some indices of an axis: `data.gather(0, &batch)` picks rows.
+    #[doc(alias = "take", alias = "index_select")]
+    pub fn gather(&self, axis: usize, indices: &Indices) -> Result<Array<T, D>> {
+        let text = ShapeText(self.shape());
+        let Some(&len) = self.shape().get(axis) else {
+            bail!(OutOfRange, "gather: an array of shape {text} has no axis {axis}");
+        };
+        if let Some((index, at)) = indices.greatest.filter(|&(index, _)| index >= len as u64) {
+            bail!(OutOfRange, "gather: index {index} at position {at} is out of range for axis {axis} of shape {text}");
+        }
+        self.device().check_same(indices.device(), "gather")?;
+        let mut shape = Shape::from_slice(self.shape());
+        shape[axis] = indices.len();
+        if shape.contains(&0) {
+            return self.device().uninit(self.dtype(), &shape);
+        }
+        let Some((outer, inner)) = self.layout.merged(0..axis).zip(self.layout.merged(axis + 1..self.ndim())) else {
+            return self.to_array()?.gather(axis, indices);
+        };
+        let result = self.device().uninit(self.dtype(), &shape)?;
+        self.device().backend().gather(&Gather {
+            shape: [outer.0, indices.len(), inner.0],
+            dtype: self.dtype(),
+            source: self.place(),
+            strides: [outer.1, self.strides()[axis], inner.1],
+            indices: indices.indices.place(),
+            destination: result.place(),
+        })?;
+        Ok(result)
+    }
+}
+
+impl<S: Access, T> ArrayBase<S, T, Ix1> {
+    /// A new vector of `count` elements: that at `start`, and every `stride`th after it.
+    pub fn gather_strided(&self, start: usize, stride: usize, count: usize) -> Result<Vector<T>> {
+        if stride == 0 {
+            bail!(InvalidArgument, "gather_strided: the stride is 0; to repeat an element, use `broadcast`");
+        }
+        if count == 0 {
+            return self.device().uninit(self.dtype(), &[0]);
+        }
+        let (last, len) = (start as u128 + stride as u128 * (count as u128 - 1), self.len());
+        if last >= len as u128 {
+            bail!(
+                OutOfRange,
+                "gather_strided: start {start}, stride {stride} and count {count} reach index {last}, \
+                 but the vector has {len} elements"
+            );
+        }
+        self.slice(ndarray::s![start..=last as usize; stride.min(len)])?.to_array()
+    }
+}
+
+impl<S: Access, T> ArrayBase<S, T, Ix2> {
+    /// The transpose as a new matrix in C order. [`t`](Self::t) is a view of it, and copies nothing.
+    pub fn transpose(&self) -> Result<Matrix<T>> {
+        self.t().to_array()
+    }
+}
+
+impl<S: Access, T: Element, D: Dimension> ArrayBase<S, T, D> {
+    /// A copy with each axis cut to a new length or extended with zeros. Elements keep their indices.
+    #[doc(alias = "pad")]
+    pub fn resize(&self, shape: impl IntoDimension<Dim = D>) -> Result<Array<T, D>> {
+        let shape = shape.into_dimension();
+        let shape = shape.slice();
+        if shape.len() != self.ndim() {
+            let (from, to) = (ShapeText(self.shape()), ShapeText(shape));
+            bail!(Shape, "resize: shape {from} has {} axes, but {to} has {}", self.ndim(), shape.len());
+        }
+        let mut result = self.device().uninit::<T, D>(T::DTYPE, shape)?;
+        // Each axis in turn gives up its new part, so that every element is written once.
+        let (mut from, mut to) = (self.layout.clone(), result.layout.clone());
+        for (axis, &len) in shape.iter().enumerate() {
+            let kept = len.min(from.shape[axis]);
+            let mut added = to.clone();
+            added.shape[axis] = len - kept;
+            added.offset += kept as isize * to.strides[axis];
+            result.view_mut_as::<D>(added).assign(T::default())?;
+            (from.shape[axis], to.shape[axis]) = (kept, kept);
+        }
+        result.view_mut_as::<D>(to).assign(&self.view_as::<T, D>(from))?;
+        Ok(result)
+    }
+}
