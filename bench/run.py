@@ -9,10 +9,10 @@ import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from peers import cpu, gpu
+from peers import cpu, gpu, matrices
 from targets import GPU_MATVEC_MEAN_SPEEDUP, GPU_MATVECS, TARGETS, Target
 
-PEERS = [*gpu.PEERS, *cpu.PEERS]
+PEERS = [*gpu.PEERS, *cpu.PEERS, *matrices.PEERS]
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from peers.gpu import MATVEC_SHAPES
+from peers.matrices import SEGMENT_WIDTHS
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ TARGETS = {
     "gpu/gaussian": Target(speedup=7),
     "gpu/upload": Target(speedup=3.5),
     "gpu/download": Target(speedup=2),
+    **{f"gpu/segments/{width}": Target(of_copy=0.85) for width in SEGMENT_WIDTHS},
+    **{f"gpu/segments/ragged-{lengths}": Target(of_copy=0.6) for lengths in (4, 32, 1000, "skewed")},
+    "gpu/matrix/transpose": Target(of_copy=0.85),
+    "gpu/matrix/rank-1": Target(speedup=1.15),
+    "gpu/matrix/matvec-f16": Target(speedup=0.95),
+    "gpu/train/784-128-10": Target(speedup=2),
+    "gpu/train/3072-10000-10": Target(speedup=1.1),
     "cpu/add": Target(speedup=0.95),
     "cpu/fused": Target(speedup=3),
     "cpu/fused-fresh": Target(speedup=2),

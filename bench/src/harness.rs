@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use twinpath::ndarray::IntoDimension;
-use twinpath::{Array, Device, coordinate};
+use twinpath::{Array, Device};
 
 pub(crate) type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -39,16 +39,9 @@ impl Bench {
         self.prefixes.is_empty() || self.prefixes.iter().any(|prefix| name.starts_with(prefix))
     }
 
-    /// Uniform in [0, 1), hashed from the position on the device itself.
+    /// Uniform in [0, 1).
     pub(crate) fn random<Sh: IntoDimension>(&self, shape: Sh, seed: u64) -> Outcome<Array<f32, Sh::Dim>> {
-        use twinpath::ndarray::Dimension;
-        let shape = shape.into_dimension();
-        let mut hash = coordinate(shape.size(), 0).cast::<u64>() + (seed << 40);
-        for _ in 0..2 {
-            hash = hash * 0x9e37_79b9_7f4a_7c15;
-            hash = &hash ^ (&hash >> 29);
-        }
-        Ok(self.device.eval((hash >> 40).cast::<f32>() / 16_777_216.0)?.into_shape(shape)?)
+        Ok(self.device.uniform(shape, 0.0..1.0, seed)?)
     }
 
     /// Times queued calls by the wall clock, and reports each contender's median. They take turns, so that a

@@ -4,6 +4,7 @@ mod complex;
 mod convolve;
 mod fft;
 mod map;
+mod matrices;
 mod matvec;
 mod reduce;
 mod transfer;
@@ -19,5 +20,6 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     complex::run(bench)?;
     fft::run(bench)?;
     convolve::run(bench)?;
+    matrices::run(bench)?;
     transfer::run(bench)
 }
