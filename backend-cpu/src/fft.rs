@@ -44,7 +44,7 @@ impl Plans {
             plans.iter().position(|(own, _)| *own == key).and_then(|index| plans.remove(index).1.downcast().ok());
         let plan: Box<Arc<P>> = known.unwrap_or_else(|| Box::new(make()));
         let total = |plans: &[(Key, _)]| plans.iter().map(|((.., len), _)| len).sum::<usize>();
-        while plans.len() >= MOST_PLANS || total(&plans) > MOST_PLANNED_ELEMENTS {
+        while plans.len() >= MOST_PLANS || (!plans.is_empty() && total(&plans) + key.2 > MOST_PLANNED_ELEMENTS) {
             plans.remove(0);
         }
         plans.push((key, plan.clone()));

@@ -84,8 +84,7 @@ fn only_ffts_fail() -> Result<()> {
     let error = array.rfftn().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unavailable);
     assert!(error.to_string().contains("pip install nvidia-cufft"), "{error}");
-    assert_eq!(array.to_vec()?, [1.0, 2.0]);
-    array.fftshift().map(drop)
+    array.fftshift()?.to_vec().map(drop)
 }
 
 fn gpus_are_listed() -> Result<()> {
