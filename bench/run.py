@@ -9,10 +9,10 @@ import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from peers import cpu, gpu, matrices
+from peers import count, cpu, gpu, matrices
 from targets import GPU_MATVEC_MEAN_SPEEDUP, GPU_MATVECS, TARGETS, Target
 
-PEERS = [*gpu.PEERS, *cpu.PEERS, *matrices.PEERS]
+PEERS = [*gpu.PEERS, *cpu.PEERS, *count.PEERS, *matrices.PEERS]
 
 
 @dataclass
@@ -58,7 +58,7 @@ def show_time(seconds: float) -> str:
     return f"{seconds * 1e6:,.{1 if seconds < 1e-4 else 0}f} µs" if seconds < 0.01 else f"{seconds * 1e3:,.1f} ms"
 
 
-def judge(row: Row, target: Target, copy: float | None) -> str:
+def judge(row: Row, target: Target, copy: float | None, rows: dict[str, Row]) -> str:
     of_copy = row.bytes / row.seconds / copy if copy else None
     checks: list[tuple[str, bool | None]] = []
     if target.speedup:
@@ -67,6 +67,13 @@ def judge(row: Row, target: Target, copy: float | None) -> str:
         checks.append((f"{target.of_copy} of copy", of_copy >= target.of_copy if of_copy else None))
     if target.seconds:
         checks.append((f"under {target.seconds} s", row.seconds < target.seconds))
+    if target.gb_per_second:
+        checks.append((f"{target.gb_per_second} GB/s", row.bytes / row.seconds >= target.gb_per_second * 1e9))
+    if target.of_row:
+        share, other = target.of_row
+        checks.append(
+            (f"{share:.2f} of `{other}`", rows[other].seconds / row.seconds >= share if other in rows else None)
+        )
     verdicts = {True: "met", False: "**missed**", None: "no peer"}
     return "; ".join(f"{goal}: {verdicts[met]}" for goal, met in checks)
 
@@ -81,7 +88,7 @@ def print_table(rows: dict[str, Row], copy: float | None) -> None:
             f"{row.bytes / row.seconds / 1e9:,.1f}" if row.bytes else "",
             ", ".join(peers + [f"{who} absent" for who in row.absent]),
             f"{row.speedup:.2f}×" if row.speedup else "",
-            judge(row, TARGETS.get(name, Target()), copy),
+            judge(row, TARGETS.get(name, Target()), copy, rows),
         ]
         print(f"| {' | '.join(cells)} |")
     print(f"\nDevices: {', '.join(dict.fromkeys(row.device for row in rows.values()))}.")

@@ -13,6 +13,9 @@ class Target:
     speedup: float | None = None
     of_copy: float | None = None
     seconds: float | None = None
+    gb_per_second: float | None = None
+    # A share of the speed of another row.
+    of_row: tuple[float, str] | None = None
 
 
 GPU_MATVECS = [f"gpu/{name}/{rows}x{columns}" for name in ("matvec", "matvec-t") for rows, columns in MATVEC_SHAPES]
@@ -39,6 +42,12 @@ TARGETS = {
     "gpu/matrix/matvec-f16": Target(speedup=0.95),
     "gpu/train/784-128-10": Target(speedup=2),
     "gpu/train/3072-10000-10": Target(speedup=1.1),
+    "gpu/count/english": Target(gb_per_second=300),
+    "gpu/count/100k-keywords": Target(of_row=(1 / 3, "gpu/count/english")),
+    "gpu/count/zipf-100k": Target(of_row=(1 / 3, "gpu/count/zipf-1k")),
+    "gpu/count/host": Target(speedup=0.9),
+    "cpu/count/beside-polars": Target(speedup=15),
+    "cpu/count/beside-aho-corasick": Target(speedup=5),
     "cpu/add": Target(speedup=0.95),
     "cpu/fused": Target(speedup=3),
     "cpu/fused-fresh": Target(speedup=2),

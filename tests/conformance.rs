@@ -3,7 +3,7 @@
 //! | Variable | Effect |
 //! |---|---|
 //! | `TWINPATH_REQUIRE_CUDA=1` | A missing GPU is a failure |
-//! | `TWINPATH_DATA` | The folder that holds `half/f32_to_f16.csv` |
+//! | `TWINPATH_DATA` | The folder that holds `half/f32_to_f16.csv` and the books in `text/` |
 //! | `TWINPATH_SEED`, `TWINPATH_EFFORT` | Other random cases, and more of them |
 //! | `TWINPATH_LARGE=1` | Adds the large checks |
 
@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use twinpath::{Backend, CpuBackend, Device, Result, SimdLevel, f16};
+use twinpath::{Backend, CpuBackend, Device, Keywords, Result, SimdLevel, Split, WordRule, f16};
 use twinpath_conformance::{Options, families};
 
 /// A device to check and its reference, or why there is none.
@@ -89,6 +89,11 @@ fn trials(Subject { name, devices, is_required }: Subject, options: &Options) ->
     let mut trials: Vec<_> = families().iter().map(family).collect();
     let data = env::var_os("TWINPATH_DATA").filter(|folder| !folder.is_empty());
     let is_missing = data.is_none();
+    let books = {
+        let (device, data) = (device.clone(), data.clone());
+        move || counts_in_books(&device, Path::new(&data.ok_or("TWINPATH_DATA is not set")?))
+    };
+    trials.push(Trial::test(format!("{name}::counts_in_books"), books).with_ignored_flag(is_missing));
     let halves = move || published_halves(&device, Path::new(&data.ok_or("TWINPATH_DATA is not set")?));
     trials.push(Trial::test(format!("{name}::published_halves"), halves).with_ignored_flag(is_missing));
     trials
@@ -110,6 +115,22 @@ fn published_halves(device: &Device, data: &Path) -> Result<(), Failed> {
             let is_right = if float.is_nan() { half.is_nan() } else { half.to_bits() == bits };
             assert!(is_right, "{:#010x} gave {:#06x}, not {bits:#06x}", float.to_bits(), half.to_bits());
         }
+    }
+    Ok(())
+}
+
+/// The counts are ripgrep's.
+fn counts_in_books(device: &Device, data: &Path) -> Result<(), Failed> {
+    let as_written = WordRule::new().split(Split::Whitespace).case_sensitive(true);
+    let cases: [(_, _, _, &[u64]); 3] = [
+        ("alice_en.txt", WordRule::new(), "the alice queen rabbit project", &[1818, 403, 75, 51, 87]),
+        ("alice_en.txt", as_written, "the", &[1664]),
+        ("faust_de.txt", WordRule::new(), "und faust für über daß", &[918, 272, 70, 34, 106]),
+    ];
+    for (book, rule, keywords, expected) in cases {
+        let text = fs::read(data.join("text").join(book))?;
+        let counts = device.count_keywords(&Keywords::new(keywords.split(' '), &rule)?, text)?;
+        assert_eq!((&*counts, counts.invalid_bytes()), (expected, 0), "{book}");
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod block;
 mod convolve;
+mod count;
 mod fft;
 mod gather;
 mod lanes;
@@ -19,8 +20,8 @@ mod transfer;
 mod workers;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MatMul, MatVec, MemoryLedger,
-    Reduce, ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MatMul,
+    MatVec, MemoryLedger, Reduce, ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
@@ -133,6 +134,11 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || convolve::run(self, job))
+    }
+
+    fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || count::run(self, job));
+        Ok(())
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -5,13 +5,14 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Gather, Map, MatMul, MatVec, MemoryLedger, Reduce,
-    ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MatMul, MatVec,
+    MemoryLedger, Reduce, ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 use twinpath_kernels::{Architecture, Compiler};
 
 use crate::context::Context;
+use crate::count::{self, TextLanes};
 use crate::gpu::{Gpu, GpuChoice};
 use crate::launch::LoadedKernels;
 use crate::matmul::{self, Products};
@@ -27,6 +28,7 @@ pub struct CudaBackend {
     pub(crate) fft_plans: fft::Plans,
     pub(crate) products: Products,
     pub(crate) staging: Staging,
+    pub(crate) text_lanes: TextLanes,
     pub(crate) timeline: Timeline,
     pub(crate) stream: Arc<Stream>,
     pub(crate) compiler: Arc<Compiler>,
@@ -48,6 +50,7 @@ impl CudaBackend {
             fft_plans: fft::Plans::default(),
             products: Products::default(),
             staging: Staging::new(std::thread::available_parallelism().map_or(1, NonZero::get)),
+            text_lanes: TextLanes::new(),
             timeline: Timeline::default(),
             pool: Pool::new(&gpu, &stream)?,
             stream,
@@ -112,6 +115,7 @@ unsafe impl ComputeBackend for CudaBackend {
     fn trim(&self) -> Result<()> {
         self.staging.release();
         self.fft_plans.clear();
+        self.text_lanes.release();
         self.pool.trim()
     }
 
@@ -153,6 +157,14 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         convolve::run(self, job)
+    }
+
+    fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::count::plan(job)?)
+    }
+
+    fn upload_and_count_keywords(&self, text: Upload<'_>, job: &CountKeywords<'_>, stream: usize) -> Result<()> {
+        count::stream(self, text, job, stream)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -6,6 +6,7 @@
 mod backend;
 mod context;
 mod convolve;
+mod count;
 mod driver;
 mod fft;
 mod gpu;

@@ -44,6 +44,12 @@ impl Stream {
         self.context.enter(|| unsafe { call!(cuStreamSynchronize(self.handle())) })
     }
 
+    /// Holds back the work that is queued from now on until the GPU reaches the event.
+    pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: both are alive.
+        self.context.enter(|| unsafe { call!(cuStreamWaitEvent(self.handle(), event.handle.0, 0)) })
+    }
+
     /// # Safety
     ///
     /// Both ranges are valid for `bytes`, and the host's stays so, unchanged, until the copy has run.

@@ -128,16 +128,17 @@ impl CudaBackend {
 
     /// Whether the memory is large and not pinned, by us or by another library.
     fn needs_staging(&self, host: *const u8, bytes: usize) -> Result<bool> {
-        if bytes < BYTES_PER_LANE {
-            return Ok(false);
-        }
+        Ok(bytes >= BYTES_PER_LANE && !self.is_pinned(host)?)
+    }
+
+    pub(crate) fn is_pinned(&self, host: *const u8) -> Result<bool> {
         let (mut attribute, mut memory_type) = (CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0_u32);
         let mut result = (&raw mut memory_type).cast();
         self.stream
             .context()
             // SAFETY: this attribute is a u32, and any address may be asked about.
             .enter(|| unsafe { call!(cuPointerGetAttributes(1, &mut attribute, &mut result, host.addr() as u64)) })?;
-        Ok(memory_type != CUmemorytype::CU_MEMORYTYPE_HOST as u32)
+        Ok(memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as u32)
     }
 
     fn copy_directly(&self, phase: Phase, queue: impl FnOnce() -> Result<()>) -> Result<()> {

@@ -48,14 +48,27 @@ impl Progress {
         self.start(activity, "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}");
     }
 
+    /// Starts work on a number of bytes that is unknown, or may turn out larger, as when a file is unpacked.
+    pub(crate) fn streaming(&self, activity: &str, bytes: Option<u64>) {
+        self.moving(activity.to_owned(), bytes.unwrap_or(0));
+    }
+
     pub(crate) fn advance(&self, bytes: u64) {
         self.bar.inc(bytes);
+        if self.bar.length().is_some_and(|length| self.bar.position() > length) {
+            self.bar.unset_length();
+            self.set_template("{spinner} {msg} {bytes} {bytes_per_sec}");
+        }
     }
 
     fn start(&self, activity: String, template: &str) {
         self.bar.reset();
-        self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+        self.set_template(template);
         self.bar.set_message(activity);
+    }
+
+    fn set_template(&self, template: &str) {
+        self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
     }
 }
 

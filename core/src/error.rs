@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Io,
     /// A file's content is not what its format allows.
     Format,
+    /// The caller broke off the work.
+    Interrupted,
 }
 
 /// An error that says what was tried, with which values, and what to do.

@@ -7,6 +7,7 @@ mod array;
 pub mod backend;
 mod cast;
 mod convolve;
+mod count;
 mod device;
 mod dtype;
 mod element;
@@ -35,6 +36,7 @@ pub use array::{
 };
 pub use cast::cast;
 pub use convolve::SeparableFilter;
+pub use count::{CountOptions, Counts, KeywordCounter, Keywords, Split, WordRule};
 pub use device::Device;
 pub use dtype::DType;
 pub use element::{Bits, Component, Element, Float, Integer, Number, Ordered, Real, Untyped};

@@ -16,3 +16,15 @@ pub const MAX_TEXT_BYTES: usize = 65_536;
 
 /// The most weights along one axis of a convolution. It allows a Gaussian with a σ of 8,192 voxels.
 pub const MAX_WEIGHTS: usize = 65_537;
+
+/// The most keywords in one set.
+pub const MAX_KEYWORDS: usize = 1 << 24;
+
+/// The longest that a keyword may be, in bytes of UTF-8.
+pub const MAX_KEYWORD_BYTES: usize = 1024;
+
+/// The most streams that text may flow through.
+pub const MAX_STREAMS: usize = 64;
+
+/// The largest chunk that text may flow in, in bytes.
+pub const MAX_CHUNK_BYTES: usize = 1 << 30;

@@ -176,7 +176,7 @@ destructors!(cuStreamDestroy_v2 cuEventDestroy_v2 cuMemPoolDestroy cuMemFreeAsyn
 
 idle!(
     cuEventRecord cuEventSynchronize cuLaunchKernelEx cuMemPoolGetAttribute cuMemPoolSetAttribute cuMemPoolTrimTo
-    cuMemcpyHtoDAsync_v2 cuPointerGetAttributes cuStreamSynchronize
+    cuMemcpyHtoDAsync_v2 cuPointerGetAttributes cuStreamSynchronize cuStreamWaitEvent
 );
 
 #[unsafe(no_mangle)]

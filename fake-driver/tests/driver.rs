@@ -4,7 +4,7 @@ use std::env::{self, consts};
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use twinpath::{Device, ErrorKind, Result};
+use twinpath::{CountOptions, Device, ErrorKind, Keywords, Result, WordRule};
 
 type Test = fn() -> Result<()>;
 type Settings = &'static [(&'static str, &'static str)];
@@ -22,6 +22,7 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("the_last_handle_frees_everything", &[FOUR_GPUS], the_last_handle_frees_everything),
     ("any_call_may_fail", &[FOUR_GPUS], any_call_may_fail),
     ("any_call_may_fail_without_pools", &[FOUR_GPUS, ("FAKE_NO_POOLS", "1")], any_call_may_fail),
+    ("a_count_that_fails_midway_frees_everything", &[FOUR_GPUS], a_count_that_fails_midway_frees_everything),
     ("a_lost_context_is_named", &[FOUR_GPUS], a_lost_context_is_named),
 ];
 
@@ -171,6 +172,28 @@ fn any_call_may_fail() -> Result<()> {
         }
     }
     assert!(errors > 100, "only {errors} failures were reported");
+    Ok(())
+}
+
+fn a_count_that_fails_midway_frees_everything() -> Result<()> {
+    let (controls, keywords) = (controls(), Keywords::new(["cat"], &WordRule::new())?);
+    let mut errors = 0;
+    for calls in 0.. {
+        let device = twinpath::open("cuda")?;
+        let mut counter = device.keyword_counter(&keywords, &CountOptions::new().chunk_size(10).streams(3))?;
+        let in_use = device.memory_usage()?.in_use;
+        (controls.fail_after)(calls, 999);
+        let result = counter.add_reader(&[b'a'; 65][..]);
+        let was_spared = (controls.cancel_failure)();
+        errors += usize::from(result.is_err_and(|error| error.kind() == ErrorKind::Driver));
+        assert_eq!(device.memory_usage()?.in_use, in_use, "after a failure of call {calls}");
+        drop((counter, device));
+        assert_eq!((controls.unbalanced)(), 0, "after a failure of call {calls}");
+        if was_spared {
+            break;
+        }
+    }
+    assert!(errors > 50, "only {errors} failures were reported");
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 //! A file's extension, in any letter case, chooses its format. Arrays are NumPy's `.npy`, NRRD's `.nrrd` and
 //! `.nhdr`, or NIfTI-1's `.nii` and `.nii.gz`. Pictures are `.png`.
 
+mod corpus;
 mod elements;
 mod error;
 mod format;
@@ -19,6 +20,7 @@ mod text;
 mod volume;
 mod writer;
 
+pub use corpus::{Encoding, TextFiles, read_keywords};
 pub use metadata::Metadata;
 pub use nrrd::NrrdEncoding;
 pub use output::OutputFile;

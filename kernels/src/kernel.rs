@@ -17,6 +17,7 @@ macro_rules! sources {
 /// Every file under `cuda/`. Each `.cu` file defines the kernel of its own name.
 const SOURCES: &[(&str, &str)] = sources![
     "convolve.cu",
+    "count.cu",
     "evaluate.cuh",
     "hermitian.cu",
     "gather.cu",

@@ -6,6 +6,7 @@
 pub mod cache;
 mod compiler;
 pub mod convolve;
+pub mod count;
 mod expression;
 pub mod fft;
 pub mod gather;

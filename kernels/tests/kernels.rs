@@ -7,14 +7,16 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Fft, Gather, Map, MatVec, MemoryLedger, Reduce,
-    ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MatVec, MemoryLedger,
+    Reduce, ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{
-    Complex, Component, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Result, SeparableFilter,
-    bf16, coordinate, f16, s,
+    Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Keywords,
+    Result, SeparableFilter, WordRule, bf16, coordinate, f16, s,
 };
-use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, convolve, gather, map, matvec, reduce, segments};
+use twinpath_kernels::{
+    Architecture, Compiler, Kernel, Launch, convolve, count, gather, map, matvec, reduce, segments,
+};
 
 /// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
 #[derive(Default)]
@@ -75,6 +77,10 @@ unsafe impl ComputeBackend for Planner {
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         convolve::plan(job, 0, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
+    }
+
+    fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
+        self.note(count::plan(job))
     }
     fn synchronize(&self) -> Result<()> {
         Ok(())
@@ -188,6 +194,12 @@ fn matvecs(device: &Device) -> Result<()> {
     products::<i8>(device, &[(2, 3)])
 }
 
+fn counts(device: &Device) -> Result<()> {
+    let keywords = Keywords::new(["cat"], &WordRule::new())?;
+    device.keyword_counter(&keywords, &CountOptions::new())?.add("cats")?;
+    device.keyword_counter(&keywords, &CountOptions::new().width(4))?.add("cats")
+}
+
 fn spectra(device: &Device) -> Result<()> {
     device.zeros::<f32, _>((4, 6))?.filter(&[0, 1], twinpath_core::Filter::Ramp)?;
     device.zeros::<Complex<f64>, _>(4)?.irfftn(7).map(drop)
@@ -211,6 +223,7 @@ const WORK: &[(&str, Work)] = &[
     ("spectra", spectra),
     ("segments", segmented),
     ("rearrangements", rearrangements),
+    ("counts", counts),
 ];
 
 fn compiles_cleanly(compiler: &Compiler, work: Work) {

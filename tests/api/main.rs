@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod complex;
+mod count;
 mod devices;
 mod expressions;
 mod fft;

@@ -2,6 +2,7 @@
 
 mod complex;
 mod convolve;
+mod count;
 mod fft;
 mod map;
 mod matrices;
@@ -21,5 +22,6 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     fft::run(bench)?;
     convolve::run(bench)?;
     matrices::run(bench)?;
+    count::run(bench)?;
     transfer::run(bench)
 }

@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod count;
 mod devices;
 mod eval;
 mod matvec;
@@ -18,6 +19,7 @@ pub(crate) enum Command {
     Stats(stats::Stats),
     Matvec(matvec::Matvec),
     Volume(volume::Volume),
+    Count(count::Count),
 }
 
 impl Command {
@@ -29,6 +31,7 @@ impl Command {
             Self::Stats(command) => command.run(session),
             Self::Matvec(command) => command.run(session),
             Self::Volume(command) => command.run(session),
+            Self::Count(command) => command.run(session),
         }
     }
 }

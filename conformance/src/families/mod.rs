@@ -6,6 +6,7 @@
 mod casts;
 mod complex;
 mod convolutions;
+mod count;
 mod elementwise;
 mod expressions;
 mod fft;
@@ -40,5 +41,6 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "gather", plan: gather::plan },
     Family { name: "matmul", plan: matmul::plan },
     Family { name: "random", plan: random::plan },
+    Family { name: "count", plan: count::plan },
     Family { name: "threads", plan: threads::plan },
 ];

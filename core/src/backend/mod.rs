@@ -20,6 +20,7 @@ pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
 pub use crate::convolve::{Convolve, Grid};
+pub use crate::count::{Characters, CountKeywords, KeywordTable};
 pub use crate::fft::{Fft, FftKind};
 pub use crate::gather::Gather;
 pub use crate::map::Map;
@@ -128,6 +129,20 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "convolutions"))
+    }
+
+    /// Adds the keywords in a text to their counts.
+    fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "keyword counts"))
+    }
+
+    /// Uploads a job's text and counts it. The copy needs to wait only for the last call with the same `stream`, a
+    /// number below [`MAX_STREAMS`](crate::limits::MAX_STREAMS): no other queued work uses its destination.
+    fn upload_and_count_keywords(&self, text: Upload<'_>, job: &CountKeywords<'_>, stream: usize) -> Result<()> {
+        let _ = stream;
+        self.upload(text)?;
+        self.count_keywords(job)
     }
 
     /// Waits for all queued work, and adds its time to the stopwatch.

@@ -1,0 +1,200 @@
+//! Finding the keywords in a few kilobytes of text.
+//!
+//! One pass folds the text and marks its words in bit masks. A second looks each word up, with no branch that depends
+//! on what it finds. The rare word that this cannot handle is read again, character by character.
+
+use std::num::NonZero;
+use std::ops::Range;
+
+use twinpath_core::backend::{Characters, CountKeywords, KeywordTable};
+
+use super::classify::{Classifier, SPAN};
+use crate::simd::Simd;
+
+/// The bytes that a tile answers for. It also looks at a span before them and one after.
+pub(super) const TILE: usize = 4096;
+const SPANS: usize = TILE / SPAN + 2;
+
+/// A word of up to this many bytes ends where the masks are still sure.
+const LONGEST_IN_TILE: usize = SPAN - 4;
+
+/// For each length, the padding of a word of one block.
+static PADDING: [u128; KeywordTable::BLOCK + 1] = {
+    let (mut padding, mut len) = ([0; KeywordTable::BLOCK + 1], 0);
+    while len < KeywordTable::BLOCK {
+        padding[len] = u128::MAX << (8 * len);
+        len += 1;
+    }
+    padding
+};
+
+pub(super) struct Tile<'a> {
+    job: &'a CountKeywords<'a>,
+    text: &'a [u8],
+    classifier: Classifier,
+    folded: [[u8; SPAN]; SPANS],
+    /// The first bytes of words, and their other bytes.
+    starts: [u64; SPANS],
+    continues: [u64; SPANS],
+    /// Whether folding shortens a character here, as it does `ſ`, so that `folded` cannot be used.
+    shrinks: bool,
+    /// The place, the length and the class of each character beyond ASCII that folding changes.
+    changes: Vec<(usize, usize, u32)>,
+    word: Vec<u8>,
+    pub(super) invalid_bytes: u64,
+}
+
+impl<'a> Tile<'a> {
+    pub(super) fn new(job: &'a CountKeywords<'a>, text: &'a [u8], simd: Simd) -> Self {
+        Self {
+            job,
+            text,
+            classifier: Classifier::new(job, simd),
+            folded: [[0; SPAN]; SPANS],
+            starts: [0; SPANS],
+            continues: [0; SPANS],
+            shrinks: false,
+            changes: Vec::new(),
+            word: Vec::new(),
+            invalid_bytes: 0,
+        }
+    }
+
+    /// Gives the slots of the keywords that start in `range`, which is no longer than a tile.
+    #[inline(always)]
+    pub(super) fn scan<'h>(&mut self, range: Range<usize>, hits: &'h mut [u32; TILE]) -> &'h [u32] {
+        self.mark_words(range.clone());
+        let (table, mut found) = (self.job.table, 0);
+        let longest_probed = if self.shrinks { 0 } else { KeywordTable::BLOCK };
+        for span in 1..=range.len().div_ceil(SPAN) {
+            let continues = (u128::from(self.continues[span + 1]) << SPAN | u128::from(self.continues[span])) >> 1;
+            let mut starts = self.starts[span];
+            while starts != 0 {
+                let bit = starts.trailing_zeros() as usize % SPAN;
+                starts &= starts - 1;
+                let (at, len) = (span * SPAN + bit, ((continues >> bit) as u64).trailing_ones() as usize + 1);
+                let (slot, is_keyword) = if len <= longest_probed {
+                    let block = self.folded.as_flattened()[at..].first_chunk().expect("a span follows");
+                    table.probe(u128::from_le_bytes(*block) | PADDING[len])
+                } else {
+                    self.find_unusual(at, len, range.start + at - SPAN).map_or((0, false), |slot| (slot, true))
+                };
+                hits[found % TILE] = slot;
+                found += usize::from(is_keyword);
+            }
+        }
+        &hits[..found]
+    }
+
+    #[inline(always)]
+    fn mark_words(&mut self, range: Range<usize>) {
+        let (text, characters) = (self.text, self.job.table.characters());
+        // What the span before leaves: whether it ended in a word, and the bytes of a character that spill over.
+        let (mut last_in_word, mut spilled_in_words, mut spilled_valid) = (0, 0, 0);
+        self.shrinks = false;
+        for span in 0..range.len().div_ceil(SPAN) + 2 {
+            // It wraps before the start of the text, where nothing is found.
+            let first = (range.start + span * SPAN).wrapping_sub(SPAN);
+            let masks = match text.get(first..).and_then(<[u8]>::first_chunk) {
+                Some(bytes) => self.classifier.classify(bytes, &mut self.folded[span]),
+                None => self.classifier.classify(&at_edge(text, first), &mut self.folded[span]),
+            };
+            let owned = if span == 0 { 0 } else { low_bits(range.end.saturating_sub(first)) };
+            let (mut in_words, mut valid) = (u128::from(masks.in_words | spilled_in_words), u128::from(spilled_valid));
+            let mut unread = masks.beyond_ascii & !spilled_valid;
+            while unread != 0 {
+                let bit = unread.trailing_zeros() as usize;
+                let position = first.wrapping_add(bit);
+                let Some(character) = decode(&text[position..self.slot_end(position)]) else {
+                    unread &= unread - 1;
+                    continue;
+                };
+                let bits = ((1 << character.len_utf8()) - 1) << bit;
+                let class = characters.class(character);
+                valid |= bits;
+                unread &= !(bits as u64);
+                in_words |= if class == Characters::SEPARATOR { 0 } else { bits };
+                if class > Characters::UNCHANGED {
+                    self.changes.push((span * SPAN + bit, character.len_utf8(), class));
+                }
+            }
+            (spilled_in_words, spilled_valid) = ((in_words >> SPAN) as u64, (valid >> SPAN) as u64);
+            let in_words = in_words as u64;
+            self.continues[span] = in_words & (in_words << 1 | last_in_word) & !self.slot_starts(first);
+            self.starts[span] = in_words & !self.continues[span] & owned;
+            self.invalid_bytes += u64::from((masks.beyond_ascii & !(valid as u64) & owned).count_ones());
+            last_in_word = in_words >> (SPAN - 1);
+        }
+        // Only now, because a character may reach into the next span.
+        for (at, len, folded) in self.changes.drain(..) {
+            self.shrinks |= folded >> (8 * (len - 1)) == 0;
+            let bytes = self.folded.as_flattened_mut()[at..].iter_mut().take(len);
+            bytes.zip(folded.to_le_bytes()).for_each(|(byte, folded)| *byte = folded);
+        }
+    }
+
+    /// A bit for each byte of the span at `first` that starts a slot.
+    #[inline(always)]
+    fn slot_starts(&self, first: usize) -> u64 {
+        let Some(width) = self.job.width.map(NonZero::get) else { return 0 };
+        let next = (-(self.job.phase as i128) - first as isize as i128).rem_euclid(width as i128) as usize;
+        (next..SPAN).step_by(width).fold(0, |bits, bit| bits | 1 << bit)
+    }
+
+    /// Where the slot that holds `position` ends, or else the text.
+    #[inline(always)]
+    fn slot_end(&self, position: usize) -> usize {
+        let left = self.job.width.map_or(usize::MAX, |width| width.get() - (position + self.job.phase) % width);
+        self.text.len().min(position.saturating_add(left))
+    }
+
+    /// `at` and `len` are in the tile, and `position` in the text.
+    #[inline(never)]
+    fn find_unusual(&mut self, at: usize, len: usize, position: usize) -> Option<u32> {
+        let table = self.job.table;
+        if !self.shrinks && len.min(LONGEST_IN_TILE + 1) > table.longest {
+            return None;
+        }
+        if !self.shrinks && len <= LONGEST_IN_TILE {
+            return table.find(&self.folded.as_flattened()[at..][..len]);
+        }
+        let mut rest = &self.text[position..self.slot_end(position)];
+        self.word.clear();
+        while let Some(character) = decode(rest).filter(|&character| character != '\0' || self.job.width.is_none())
+            && table.characters().fold_into(character, &mut self.word)
+        {
+            if self.word.len() > table.longest {
+                return None;
+            }
+            rest = &rest[character.len_utf8()..];
+        }
+        table.find(&self.word)
+    }
+}
+
+#[inline(always)]
+fn low_bits(count: usize) -> u64 {
+    if count < SPAN { (1 << count) - 1 } else { u64::MAX }
+}
+
+/// A span that lies partly outside the text, with line feeds there.
+#[cold]
+fn at_edge(text: &[u8], first: usize) -> [u8; SPAN] {
+    std::array::from_fn(|index| text.get(first.wrapping_add(index)).copied().unwrap_or(b'\n'))
+}
+
+/// The well-formed character that `bytes` start with, if any.
+#[inline(always)]
+fn decode(bytes: &[u8]) -> Option<char> {
+    let join = |lead: u8, rest: &[u8], least: u32| {
+        let code = rest.iter().fold(u32::from(lead), |code, &byte| code << 6 | u32::from(byte & 0x3f));
+        char::from_u32(code).filter(|_| code >= least && rest.iter().all(|byte| byte & 0xc0 == 0x80))
+    };
+    match *bytes {
+        [lead @ 0xc0..0xe0, a, ..] => join(lead & 0x1f, &[a], 0x80),
+        [lead @ 0xe0..0xf0, a, b, ..] => join(lead & 0x0f, &[a, b], 0x800),
+        [lead @ 0xf0..0xf8, a, b, c, ..] => join(lead & 0x07, &[a, b, c], 0x1_0000),
+        [lead @ 0..0x80, ..] => Some(lead.into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,112 @@
+//! Counting keywords in text that arrives from the host in chunks.
+//!
+//! Each chunk passes through the pinned memory and the stream of a lane. The backend's own stream waits for the copy
+//! and runs the kernel, so other lanes copy meanwhile.
+
+use std::ptr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use twinpath_core::backend::{CountKeywords, Upload};
+use twinpath_core::limits::MAX_STREAMS;
+use twinpath_core::{Phase, Result};
+use twinpath_kernels::count::plan;
+
+use crate::CudaBackend;
+use crate::memory::PinnedMemory;
+use crate::stream::{Event, Stream};
+
+/// Pinned memory comes in steps, so that chunks which differ by a few bytes share it.
+const PINNING_STEP: usize = 64 << 10;
+
+/// The lanes, each opened when it is first needed and then kept, since pinning is slower than copying.
+pub(crate) struct TextLanes {
+    lanes: [Mutex<Option<Lane>>; MAX_STREAMS],
+    /// Keeps one lane's wait for its copy out of the time that is measured for another's kernel.
+    turn: Mutex<()>,
+}
+
+struct Lane {
+    stream: Stream,
+    /// With its size.
+    pinned: Option<(PinnedMemory, usize)>,
+    copied: Event,
+    counted: Event,
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        // A copy may still be reading the pinned memory.
+        let _ = self.stream.synchronize();
+    }
+}
+
+impl TextLanes {
+    pub(crate) fn new() -> Self {
+        Self { lanes: std::array::from_fn(|_| Mutex::new(None)), turn: Mutex::new(()) }
+    }
+
+    /// Closes the lanes.
+    pub(crate) fn release(&self) {
+        for lane in &self.lanes {
+            let mut lane = lock(lane);
+            // A count in progress would find a new lane, which knows nothing of the kernel that reads its memory.
+            let _ = lane.take().map(|lane| lane.counted.synchronize());
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn stream(backend: &CudaBackend, text: Upload<'_>, job: &CountKeywords<'_>, index: usize) -> Result<()> {
+    let mut lane = lock(&backend.text_lanes.lanes[index]);
+    let context = backend.stream.context();
+    let lane = match &mut *lane {
+        Some(lane) => lane,
+        None => lane.insert(Lane {
+            stream: Stream::new(context)?,
+            pinned: None,
+            copied: Event::new(context)?,
+            counted: Event::new(context)?,
+        }),
+    };
+    // After a failure nothing else orders the copy before the memory on either side is freed.
+    lane.pass(backend, text, job).inspect_err(|_| drop(lane.stream.synchronize()))
+}
+
+impl Lane {
+    fn pass(&mut self, backend: &CudaBackend, text: Upload<'_>, job: &CountKeywords<'_>) -> Result<()> {
+        self.counted.synchronize()?;
+        let is_pinned = backend.is_pinned(text.source.as_ptr())?;
+        let source = if is_pinned { text.source.as_ptr() } else { self.stage(backend, text.source)? };
+        // SAFETY: the core checked the ranges, and the last kernel on the destination has finished. The lane's memory
+        // stays as it is until `counted` passes, and a copy from the caller's is waited for below.
+        backend.timeline.time(&self.stream, Phase::Upload, || unsafe {
+            self.stream.copy_to_device(text.destination.address(), source, text.source.len())
+        })?;
+        self.copied.record(&self.stream)?;
+        {
+            let _turn = backend.timeline.stopwatch.is_on().then(|| lock(&backend.text_lanes.turn));
+            backend.stream.wait_for(&self.copied)?;
+            backend.launch(&plan(job)?)?;
+            self.counted.record(&backend.stream)?;
+        }
+        if is_pinned { self.copied.synchronize() } else { Ok(()) }
+    }
+
+    fn stage(&mut self, backend: &CudaBackend, bytes: &[u8]) -> Result<*const u8> {
+        self.pinned.take_if(|(_, size)| *size < bytes.len());
+        let (memory, _) = match &mut self.pinned {
+            Some(pinned) => pinned,
+            None => {
+                let size = bytes.len().next_multiple_of(PINNING_STEP);
+                let pin = || PinnedMemory::new(self.stream.context(), size);
+                self.pinned.insert((backend.timeline.stopwatch.time(Phase::Allocate, pin)?, size))
+            }
+        };
+        // SAFETY: the memory is large enough, and no copy is reading it.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), memory.start(), bytes.len()) };
+        Ok(memory.start())
+    }
+}

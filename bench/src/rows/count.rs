@@ -1,0 +1,175 @@
+//! Keyword counts. The real text is every `text/*.txt` under `TWINPATH_DATA`, repeated.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use std::path::Path;
+use std::{env, fs};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use rayon::prelude::*;
+use twinpath::{CountOptions, KeywordCounter, Keywords, WordRule};
+
+use crate::harness::{Bench, Contender, Outcome, check};
+
+const ENGLISH: &str = "alice_en";
+
+pub(super) fn run(bench: &Bench) -> Outcome {
+    let books = books()?;
+    for (name, book) in &books {
+        let row = if name == ENGLISH { "count/english".to_owned() } else { format!("count/{name}") };
+        resident(bench, &row, || Corpus::new(bench, book, 1000))?;
+    }
+    if let Some((_, english)) = books.iter().find(|(name, _)| name == ENGLISH) {
+        resident(bench, "count/100k-keywords", || Corpus::new(bench, english, 100_000))?;
+        resident(bench, "count/greek-letters", || Corpus::new(bench, &in_greek_letters(english), 1000))?;
+        if bench.is_gpu() { streamed(bench, english) } else { beside_peers(bench, english) }?;
+    } else if bench.wants("count/english") {
+        eprintln!("no rows on English: TWINPATH_DATA has no text/{ENGLISH}.txt");
+    }
+    resident(bench, "count/one-word", || Corpus::new(bench, "the ", 1000))?;
+    resident(bench, "count/zipf-1k", || Corpus::new(bench, &zipf_text(), 1000))?;
+    resident(bench, "count/zipf-100k", || Corpus::new(bench, &zipf_text(), 100_000))
+}
+
+fn books() -> Outcome<Vec<(String, String)>> {
+    let Some(data) = env::var_os("TWINPATH_DATA").filter(|folder| !folder.is_empty()) else { return Ok(Vec::new()) };
+    let mut books = Vec::new();
+    for entry in fs::read_dir(Path::new(&data).join("text"))? {
+        let path = entry?.path();
+        if let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".txt")) {
+            books.push((name.to_owned(), fs::read_to_string(&path)? + "\n"));
+        }
+    }
+    books.sort();
+    Ok(books)
+}
+
+/// Every letter then takes two bytes, as in Greek or Russian.
+fn in_greek_letters(text: &str) -> String {
+    let letters: Vec<_> = "αβψδεφγηιξκλμνοπϙρστθωϝχυζ".chars().collect();
+    let replace = |letter: char| match letter {
+        'a'..='z' => letters[letter as usize - 'a' as usize],
+        'A'..='Z' => letters[letter as usize - 'A' as usize].to_uppercase().next().unwrap_or(letter),
+        other => other,
+    };
+    text.chars().map(replace).collect()
+}
+
+/// Words drawn from a million by Zipf's law, so that a large set of keywords is in use all over.
+fn zipf_text() -> String {
+    let mut text = String::new();
+    for index in 0..4_000_000_u64 {
+        let uniform = (index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1_u64 << 53) as f64;
+        let rank = 1e6_f64.powf(uniform) as u64;
+        text += &format!("{rank:x}{} ", &"word"[..rank as usize % 5]);
+    }
+    text
+}
+
+/// A sample repeated, its most frequent words, and their counts.
+struct Corpus {
+    text: Vec<u8>,
+    keywords: Vec<String>,
+    expected: Vec<u64>,
+}
+
+impl Corpus {
+    fn new(bench: &Bench, sample: &str, keywords: usize) -> Self {
+        let repeats = (if bench.is_gpu() { 1 << 30 } else { 1 << 26 } / sample.len()).max(1);
+        let mut counts = HashMap::<String, u64>::new();
+        for word in sample.split(|character| !is_in_words(character)).filter(|word| !word.is_empty()) {
+            *counts.entry(word.to_lowercase().replace('ς', "σ")).or_default() += repeats as u64;
+        }
+        let mut counts = Vec::from_iter(counts);
+        counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        let absent = (0..).map(|index| (format!("absent{index}"), 0));
+        let (keywords, expected) = counts.into_iter().chain(absent).take(keywords).unzip();
+        let mut text = vec![0; repeats * sample.len()];
+        text.par_chunks_mut(sample.len()).for_each(|copy| copy.copy_from_slice(sample.as_bytes()));
+        Self { text, keywords, expected }
+    }
+
+    /// A counter on which `add` has given the right counts.
+    fn counter(
+        &self,
+        bench: &Bench,
+        options: &CountOptions,
+        add: impl Fn(&mut KeywordCounter) -> twinpath::Result<()>,
+    ) -> Outcome<KeywordCounter> {
+        let mut counter = bench.device.keyword_counter(&Keywords::new(&self.keywords, &WordRule::new())?, options)?;
+        add(&mut counter)?;
+        check("count", &counter.counts()?, |index| self.expected[index])?;
+        Ok(counter)
+    }
+}
+
+fn is_in_words(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Text that is on the device already.
+fn resident(bench: &Bench, row: &str, corpus: impl Fn() -> Corpus) -> Outcome {
+    if !bench.wants(row) {
+        return Ok(());
+    }
+    let corpus = corpus();
+    let text = bench.device.borrow(&corpus.text)?;
+    let mut counter = corpus.counter(bench, &CountOptions::new(), |counter| counter.add_array(&text))?;
+    bench.time(row, text.len(), &mut [("twinpath", &mut || counter.add_array(&text))])
+}
+
+/// Text in ordinary host memory beside a plain upload of it, and the overlap beside one stream.
+fn streamed(bench: &Bench, english: &str) -> Outcome {
+    let corpus = LazyCell::new(|| Corpus::new(bench, english, 1000));
+    type Add = fn(&mut KeywordCounter, &[u8]) -> twinpath::Result<()>;
+    let (from_memory, from_reader): (Add, Add) =
+        (|counter, text| counter.add(text), |counter, text| counter.add_reader(text));
+    for (row, add) in
+        [("count/host", from_memory), ("count/overlap", from_memory), ("count/overlap-reader", from_reader)]
+    {
+        if !bench.wants(row) {
+            continue;
+        }
+        let counter = |options| corpus.counter(bench, &options, |counter| add(counter, &corpus.text));
+        let (mut overlapped, mut serial) = (counter(CountOptions::new())?, counter(CountOptions::new().streams(1))?);
+        let (text, mut array) = (&corpus.text, bench.device.upload(&corpus.text)?);
+        let peer: Contender<'_> = match row {
+            "count/host" => ("upload", &mut || array.upload_from(text)),
+            _ => ("one stream", &mut || add(&mut serial, text)),
+        };
+        bench.time(row, text.len(), &mut [("twinpath", &mut || add(&mut overlapped, text)), peer])?;
+    }
+    Ok(())
+}
+
+/// A row for each peer, since each has a target of its own. `peers/count.py` adds Polars.
+fn beside_peers(bench: &Bench, english: &str) -> Outcome {
+    resident(bench, "count/beside-polars", || Corpus::new(bench, english, 1000))?;
+    let row = "count/beside-aho-corasick";
+    if !bench.wants(row) {
+        return Ok(());
+    }
+    let corpus = Corpus::new(bench, english, 1000);
+    let mut counter = corpus.counter(bench, &CountOptions::new(), |counter| counter.add(&corpus.text))?;
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::DFA));
+    let automaton = builder.build(&corpus.keywords)?;
+    let count_copy = |text: &[u8]| {
+        let is_letter = |at: usize| text.get(at).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let mut counts = vec![0_u64; corpus.keywords.len()];
+        for found in automaton.find_iter(text) {
+            counts[found.pattern()] += u64::from(!is_letter(found.start().wrapping_sub(1)) && !is_letter(found.end()));
+        }
+        counts
+    };
+    let sum = |a: Vec<u64>, b: Vec<u64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    let peer = || corpus.text.par_chunks(english.len()).map(count_copy).reduce_with(sum).unwrap_or_default();
+    check("aho-corasick", &peer(), |index| corpus.expected[index])?;
+    let mut run_peer = || {
+        std::hint::black_box(peer());
+        Ok(())
+    };
+    let contenders: &mut [Contender<'_>] =
+        &mut [("twinpath", &mut || counter.add(&corpus.text)), ("aho-corasick", &mut run_peer)];
+    bench.time(row, corpus.text.len(), contenders)
+}

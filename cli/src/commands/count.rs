@@ -1,0 +1,199 @@
+//! `twinpath count`
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use twinpath::io::{Encoding, TextFiles, read_keywords};
+use twinpath::limits::{MAX_CHUNK_BYTES, MAX_STREAMS};
+use twinpath::{Backend, CountOptions, Counts, Device, Keywords, Split, WordRule};
+use unicode_width::UnicodeWidthStr;
+
+use crate::failure::{Failure, Outcome};
+use crate::output::{note, print};
+use crate::progress::Progress;
+use crate::session::Session;
+
+/// Count how often each keyword occurs as a whole word in text
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("list").required(true).multiple(true))]
+pub(crate) struct Count {
+    /// Files or folders, plain or gzip; - is standard input [default: -]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The keywords, with commas between them
+    #[arg(short, long, group = "list", value_name = "WORD,WORD…")]
+    keywords: Vec<String>,
+    /// A file with one keyword on each line
+    #[arg(short, long, group = "list")]
+    file: Vec<PathBuf>,
+    /// Tell upper case from lower
+    #[arg(long)]
+    case_sensitive: bool,
+    /// Where text is cut into words
+    #[arg(long, value_enum, default_value_t = SplitAt::Words)]
+    split: SplitAt,
+    /// Further characters that belong to words, such as "'-"
+    #[arg(long, value_name = "CHARS", allow_hyphen_values = true)]
+    word_chars: Option<String>,
+    /// Take the input as NUL-padded slots of N bytes of UTF-8
+    #[arg(long, value_name = "N", conflicts_with = "encoding")]
+    width: Option<NonZeroUsize>,
+    /// The encoding of files without a byte order mark, such as latin1 or shift_jis [default: utf-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<Encoding>,
+    /// The chunks that may be on their way at once; 1 overlaps nothing
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_STREAMS as i64))]
+    streams: Option<u16>,
+    /// The size of a chunk, such as 8MiB
+    #[arg(long, value_name = "SIZE", value_parser = parse_chunk_size)]
+    chunk_size: Option<usize>,
+    /// Print a JSON object
+    #[arg(long, conflicts_with = "chart")]
+    json: bool,
+    /// Draw a bar for each keyword
+    #[arg(long)]
+    chart: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SplitAt {
+    /// At everything but letters, digits, marks and _
+    Words,
+    /// At white space alone
+    Whitespace,
+}
+
+fn parse_chunk_size(text: &str) -> Result<usize, &'static str> {
+    let size = parse_size::parse_size(text).ok().filter(|size| (1..=MAX_CHUNK_BYTES as u64).contains(size));
+    size.map(|size| size as usize).ok_or("write a size from 1 to 1GiB, such as 8MiB")
+}
+
+impl Count {
+    pub(super) fn run(mut self, session: &mut Session) -> Outcome {
+        if self.paths.is_empty() {
+            self.paths.push("-".into());
+        }
+        if [&self.file, &self.paths].iter().all(|paths| paths.iter().any(|path| path.as_os_str() == "-")) {
+            return Err(Failure::Usage(
+                "standard input cannot give both the keywords and the text; name a file".into(),
+            ));
+        }
+        let progress = Progress::new("reading the keywords");
+        let keywords = self.keywords()?;
+        let mut files = TextFiles::open(&self.paths)?.encoding(self.encoding.unwrap_or_default());
+        let (device, threads) = choose_device(session, files.stored_bytes())?;
+        files = files.threads(threads);
+        if let Some(width) = self.width {
+            files = files.slots(width);
+        }
+
+        let mut counter = device.keyword_counter(&keywords, &self.options())?;
+        progress.streaming("counting", files.stored_bytes());
+        counter.add_reader_with_progress(&mut files, |bytes| {
+            progress.advance(bytes);
+            ControlFlow::Continue(())
+        })?;
+        let counts = counter.counts()?;
+        drop(progress);
+
+        warn_of_encoding(&files, &counts);
+        let rows: Vec<_> = keywords.iter().zip(counts.iter().copied()).collect();
+        print(match (self.json, self.chart) {
+            (true, _) => json(&rows),
+            (_, true) => chart(&rows),
+            _ => lines(&rows, "\n", |text, keyword, count| write!(text, "{keyword}\t{count}")),
+        })
+    }
+
+    fn keywords(&self) -> Outcome<Keywords> {
+        let listed = self.keywords.iter().flat_map(|list| list.split(',')).map(str::trim);
+        let read = |path| read_keywords(path, self.encoding.unwrap_or_default());
+        let from_files = self.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let mut seen = HashSet::new();
+        let all = listed.chain(from_files.iter().flatten().map(String::as_str));
+        let split = match self.split {
+            SplitAt::Words => Split::Words,
+            SplitAt::Whitespace => Split::Whitespace,
+        };
+        let word_chars = self.word_chars.as_deref().unwrap_or("");
+        let rule = WordRule::new().split(split).case_sensitive(self.case_sensitive).word_chars(word_chars);
+        Ok(Keywords::new(all.filter(|&keyword| !keyword.is_empty() && seen.insert(keyword)), &rule)?)
+    }
+
+    fn options(&self) -> CountOptions {
+        let mut options = CountOptions::new();
+        if let Some(width) = self.width {
+            options = options.width(width.get());
+        }
+        if let Some(streams) = self.streams {
+            options = options.streams(streams.into());
+        }
+        if let Some(size) = self.chunk_size {
+            options = options.chunk_size(size);
+        }
+        options
+    }
+}
+
+/// Also gives the threads that may read. A pipe stays on the CPU, which keeps up with it.
+fn choose_device(session: &mut Session, bytes: Option<u64>) -> Outcome<(Device, usize)> {
+    const GPU_OPENING_SECONDS: f64 = 1.0;
+    // In bytes a second.
+    const READING_RATE: f64 = 3e9;
+    const CPU_RATE_PER_THREAD: f64 = 0.4e9;
+    let (backend, cpu) = (session.backend()?, session.open(Backend::Cpu)?);
+    let (threads, bytes) = (cpu.info().threads.unwrap_or(1), bytes.unwrap_or(0) as f64);
+    let gpu_is_faster = GPU_OPENING_SECONDS + bytes / READING_RATE < bytes / (CPU_RATE_PER_THREAD * threads as f64);
+    let stays = backend == Backend::Cpu || (backend == Backend::Auto && !gpu_is_faster);
+    Ok((if stays { cpu } else { session.open(backend)? }, threads))
+}
+
+fn warn_of_encoding(files: &TextFiles, counts: &Counts) {
+    if let Some(path) = files.first_unmarked_utf16().map(Path::display) {
+        note(format_args!("warning: {path} looks like UTF-16; if it is, add --encoding utf-16le or utf-16be"));
+    } else if let bytes @ 1.. = counts.invalid_bytes() {
+        let place = files.first_invalid().map(|path| format!(", as in {}", path.display())).unwrap_or_default();
+        note(format_args!(
+            "warning: the text is not valid UTF-8{place}; bytes that were taken as ends of words: {bytes}. If it is in \
+             another encoding, name that with --encoding, such as --encoding latin1"
+        ));
+    }
+}
+
+type Row<'a> = (&'a str, u64);
+
+/// One string, so that a million rows are not a million writes.
+fn lines(rows: &[Row<'_>], between: &str, show: impl Fn(&mut String, &str, u64) -> std::fmt::Result) -> String {
+    let mut text = String::new();
+    for (index, &(keyword, count)) in rows.iter().enumerate() {
+        text += if index == 0 { "" } else { between };
+        show(&mut text, keyword, count).expect("a string takes any text");
+    }
+    text
+}
+
+fn json(rows: &[Row<'_>]) -> String {
+    format!(
+        "{{\n{}\n}}",
+        lines(rows, ",\n", |text, keyword, count| write!(text, "  {}: {count}", Value::from(keyword)))
+    )
+}
+
+fn chart(rows: &[Row<'_>]) -> String {
+    const LONGEST_BAR: u128 = 40;
+    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let most = rows.iter().map(|&(_, count)| count).max().unwrap_or(0).max(1);
+    let widest = rows.iter().map(|(keyword, _)| keyword.width()).max().unwrap_or(0);
+    lines(rows, "\n", |text, keyword, count| {
+        let (gap, digits) = (widest - keyword.width(), most.ilog10() as usize + 1);
+        write!(text, "{keyword}{:gap$}  {count:>digits$}", "")?;
+        match (8 * LONGEST_BAR * u128::from(count)).div_ceil(most.into()) as usize {
+            0 => Ok(()),
+            eighths => write!(text, "  {}{}", "█".repeat(eighths / 8), EIGHTHS[eighths % 8]),
+        }
+    })
+}

@@ -1,0 +1,88 @@
+//! Cutting text into chunks that can be counted apart.
+//!
+//! A word belongs to the chunk that it starts in. A chunk also carries the character before it, and as much of what
+//! follows as a keyword can reach, so nothing grows with the length of a word.
+
+use std::io::{self, Read};
+use std::ops::Range;
+
+use crate::backend::HostBuffer;
+use crate::error::{Error, ErrorKind, Result};
+
+const LONGEST_CHARACTER: usize = 4;
+
+pub(super) struct Chunk<B> {
+    /// It may be longer than the text in it.
+    pub(super) buffer: B,
+    pub(super) len: usize,
+    pub(super) starts: Range<usize>,
+    /// Where the buffer's first byte lies in the whole text.
+    pub(super) offset: u64,
+    pub(super) is_last: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    pub(super) size: usize,
+    reach: usize,
+}
+
+impl Cut {
+    pub(super) fn new(size: usize, longest_key: usize) -> Self {
+        // Each byte of a key may have been a whole character, and one more character shows that the word ends.
+        Self { size, reach: (longest_key + 1) * LONGEST_CHARACTER }
+    }
+
+    /// The most bytes that a chunk carries.
+    pub(super) fn capacity(self) -> usize {
+        LONGEST_CHARACTER + self.size + self.reach
+    }
+
+    /// The chunk whose words start from `start` on.
+    pub(super) fn of_slice(self, text: &[u8], start: usize) -> Chunk<&[u8]> {
+        let (first, end) = (start.saturating_sub(LONGEST_CHARACTER), text.len().min(start + self.size));
+        let bytes = &text[first..text.len().min(end + self.reach)];
+        let (starts, is_last) = (start - first..end - first, end == text.len());
+        Chunk { buffer: bytes, len: bytes.len(), starts, offset: first as u64, is_last }
+    }
+}
+
+pub(super) struct ChunkReader<'a> {
+    reader: &'a mut dyn Read,
+    pub(super) cut: Cut,
+    /// The bytes that the next chunk shares with the last, where they lie, and how many of them are counted.
+    overlap: Vec<u8>,
+    offset: u64,
+    counted: usize,
+    has_ended: bool,
+}
+
+impl<'a> ChunkReader<'a> {
+    pub(super) fn new(reader: &'a mut dyn Read, cut: Cut) -> Self {
+        Self { reader, cut, overlap: Vec::new(), offset: 0, counted: 0, has_ended: false }
+    }
+
+    /// `spare` is the buffer of an earlier chunk.
+    pub(super) fn next(&mut self, spare: Option<Vec<u8>>) -> Result<Chunk<Vec<u8>>> {
+        let mut buffer = spare.map_or_else(|| HostBuffer::zeroed_vec(self.cut.capacity()), Ok)?;
+        let (mut len, wanted) = (self.overlap.len(), self.counted + self.cut.size + self.cut.reach);
+        buffer[..len].copy_from_slice(&self.overlap);
+        while len < wanted && !self.has_ended {
+            match self.reader.read(&mut buffer[len..wanted]) {
+                Ok(0) => self.has_ended = true,
+                Ok(count) => len += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.downcast().unwrap_or_else(unreadable)),
+            }
+        }
+        let (starts, offset) = (self.counted..len.min(self.counted + self.cut.size), self.offset);
+        let passed = starts.end.saturating_sub(LONGEST_CHARACTER);
+        buffer[passed..len].clone_into(&mut self.overlap);
+        (self.offset, self.counted) = (offset + passed as u64, starts.end - passed);
+        Ok(Chunk { buffer, len, is_last: starts.end == len, starts, offset })
+    }
+}
+
+fn unreadable(error: io::Error) -> Error {
+    Error::with_source(ErrorKind::Io, format!("cannot read the text: {error}"), error)
+}

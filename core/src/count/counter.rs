@@ -1,0 +1,246 @@
+//! The counter that users hold.
+
+use std::fmt;
+use std::io::Read;
+use std::num::NonZero;
+use std::ops::{ControlFlow, Deref, Range};
+
+use ndarray::Dimension;
+
+use super::chunks::{ChunkReader, Cut};
+use super::{CountKeywords, Keywords};
+use crate::access::Access;
+use crate::backend::{Buffer, ByteSize, Place};
+use crate::error::{Result, bail};
+use crate::limits::{MAX_CHUNK_BYTES, MAX_STREAMS};
+use crate::{ArrayBase, Device, Vector};
+
+/// How text is laid out, and how it flows to the device. Streams and chunks never change a count.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct CountOptions {
+    width: Option<usize>,
+    streams: Option<usize>,
+    chunk_size: Option<usize>,
+}
+
+impl CountOptions {
+    /// Running text, with streams and chunks that suit the device.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes all text as slots of this many bytes, padded with NULs. A slot's end ends a word.
+    pub fn width(self, bytes: usize) -> Self {
+        Self { width: Some(bytes), ..self }
+    }
+
+    /// Sets the number of chunks that may be on their way at once. With 1, each waits for the one before.
+    pub fn streams(self, streams: usize) -> Self {
+        Self { streams: Some(streams), ..self }
+    }
+
+    /// Sets the bytes of a chunk.
+    pub fn chunk_size(self, bytes: usize) -> Self {
+        Self { chunk_size: Some(bytes), ..self }
+    }
+
+    fn check(&self) -> Result<()> {
+        if let Some(width) = self.width.filter(|&width| width == 0 || width > isize::MAX as usize) {
+            bail!(InvalidArgument, "the width of a slot must be from 1 to {} bytes, not {width}", isize::MAX);
+        }
+        if let Some(streams) = self.streams.filter(|streams| !(1..=MAX_STREAMS).contains(streams)) {
+            bail!(InvalidArgument, "the number of streams must be from 1 to {MAX_STREAMS}, not {streams}");
+        }
+        if let Some(size) = self.chunk_size.filter(|size| !(1..=MAX_CHUNK_BYTES).contains(size)) {
+            let [most, size] = [MAX_CHUNK_BYTES, size].map(|bytes| ByteSize(bytes as u64));
+            bail!(InvalidArgument, "the size of a chunk must be from 1 B to {most}, not {size}");
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_slots(&self, bytes: u64) -> Result<()> {
+        match self.width.map(|width| (width, bytes % width as u64)) {
+            Some((width, rest @ 1..)) => {
+                bail!(
+                    Shape,
+                    "slots of {width} bytes do not divide {bytes} bytes: {rest} are left over; check the width"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Adds up how often each keyword occurs in the texts that it is given.
+///
+/// The end of each text ends a word. A call that fails or is interrupted adds nothing.
+pub struct KeywordCounter {
+    keywords: Keywords,
+    /// The table's words where the device can read them.
+    table_words: Buffer,
+    pub(super) counts: Vector<u64>,
+    pub(super) options: CountOptions,
+}
+
+impl Device {
+    /// A counter that starts from zero.
+    pub fn keyword_counter(&self, keywords: &Keywords, options: &CountOptions) -> Result<KeywordCounter> {
+        options.check()?;
+        options.width.map(|width| keywords.check_fit(width)).transpose()?;
+        let table = keywords.table();
+        let table_words = match self.backend().shares_host_memory() {
+            true => Buffer::new(table.words.as_ptr().expose_provenance(), keywords.clone()),
+            false => self.upload(&table.words)?.access.0.buffer,
+        };
+        let counts = self.zeros(table.slots as usize + 1)?;
+        Ok(KeywordCounter { keywords: keywords.clone(), table_words, counts, options: options.clone() })
+    }
+
+    /// Counts keywords in one text in host memory. For anything more, take a [counter](Self::keyword_counter).
+    pub fn count_keywords(&self, keywords: &Keywords, text: impl AsRef<[u8]>) -> Result<Counts> {
+        let mut counter = self.keyword_counter(keywords, &CountOptions::new())?;
+        counter.add(text)?;
+        counter.counts()
+    }
+}
+
+impl KeywordCounter {
+    /// Counts UTF-8 text in host memory.
+    pub fn add(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
+        self.add_with_progress(text, |_| ControlFlow::Continue(()))
+    }
+
+    /// The same. Between chunks, `progress` is told the bytes since its last call, on the calling thread. It may break
+    /// off the count, which gives an error of kind [`Interrupted`](crate::ErrorKind::Interrupted).
+    pub fn add_with_progress(
+        &mut self,
+        text: impl AsRef<[u8]>,
+        mut progress: impl FnMut(u64) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let text = text.as_ref();
+        self.options.check_slots(text.len() as u64)?;
+        let (cut, streams) = self.flow(Origin::Memory);
+        self.stream_slice(text, cut, streams, &mut progress)
+    }
+
+    /// Counts all the UTF-8 text that a reader gives, in memory that does not grow with it. It needs no buffering.
+    pub fn add_reader(&mut self, reader: impl Read) -> Result<()> {
+        self.add_reader_with_progress(reader, |_| ControlFlow::Continue(()))
+    }
+
+    /// The same, with `progress` as in [`add_with_progress`](Self::add_with_progress).
+    pub fn add_reader_with_progress(
+        &mut self,
+        mut reader: impl Read,
+        mut progress: impl FnMut(u64) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (cut, streams) = self.flow(Origin::Reader);
+        self.stream_reader(ChunkReader::new(&mut reader, cut), streams, &mut progress)
+    }
+
+    /// Counts UTF-8 text that is on the device: the array's bytes in C order.
+    pub fn add_array<D: Dimension>(&mut self, text: &ArrayBase<impl Access, u8, D>) -> Result<()> {
+        self.device().check_same(text.device(), "count")?;
+        self.options.check_slots(text.len() as u64)?;
+        if text.is_empty() {
+            return Ok(());
+        }
+        let packed = if text.is_contiguous() { None } else { Some(text.to_array()?) };
+        let place = packed.as_ref().map_or(text.place(), |packed| packed.place());
+        self.device().backend().count_keywords(&self.job(place, text.len(), 0..text.len(), 0))
+    }
+
+    /// Waits for queued work, and gives the counts so far.
+    pub fn counts(&self) -> Result<Counts> {
+        let by_slot = self.counts.to_vec()?;
+        Ok(Counts { counts: self.keywords.gather(&by_slot), invalid_bytes: by_slot[by_slot.len() - 1] })
+    }
+
+    /// Starts from zero again.
+    pub fn reset(&mut self) -> Result<()> {
+        self.counts.assign(0_u64)
+    }
+
+    /// What is counted.
+    pub fn keywords(&self) -> &Keywords {
+        &self.keywords
+    }
+
+    /// Where it is counted.
+    pub fn device(&self) -> &Device {
+        self.counts.device()
+    }
+
+    /// `offset` is where `text` lies in the whole text.
+    pub(super) fn job<'a>(
+        &'a self,
+        text: Place<'a>,
+        len: usize,
+        starts: Range<usize>,
+        offset: u64,
+    ) -> CountKeywords<'a> {
+        let width = self.options.width.and_then(NonZero::new);
+        CountKeywords {
+            text,
+            len,
+            starts,
+            width,
+            phase: width.map_or(0, |width| (offset % width.get() as u64) as usize),
+            table: self.keywords.table(),
+            table_words: Place { buffer: &self.table_words, byte_offset: 0 },
+            counts: self.counts.place(),
+        }
+    }
+
+    /// The chunks and the number of streams.
+    fn flow(&self, origin: Origin) -> (Cut, usize) {
+        let backend = self.device().backend();
+        let (size, streams) = match (backend.shares_host_memory(), origin) {
+            // Nothing is copied, so chunks only set how often progress is reported.
+            (true, Origin::Memory) => (64 << 20, 1),
+            (true, Origin::Reader) => (16 << 20, 2),
+            // Two streams for each thread that fills pinned memory, in chunks that stay in its cache.
+            (false, Origin::Memory) => (2 << 20, 32),
+            (false, Origin::Reader) => (2 << 20, 4),
+        };
+        let streams = self.options.streams.unwrap_or(streams);
+        let spare = backend.ledger().limit().map_or(u64::MAX, |limit| limit.saturating_sub(backend.ledger().in_use()));
+        let within_limit = (spare / 2 / streams as u64).clamp(4096, size) as usize;
+        (Cut::new(self.options.chunk_size.unwrap_or(within_limit), self.keywords.table().longest), streams)
+    }
+}
+
+enum Origin {
+    Memory,
+    Reader,
+}
+
+impl fmt::Debug for KeywordCounter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("KeywordCounter");
+        fields.field("keywords", &self.keywords).field("device", self.device()).finish_non_exhaustive()
+    }
+}
+
+/// A slice with the count of each keyword, in the order in which they were given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Counts {
+    counts: Vec<u64>,
+    invalid_bytes: u64,
+}
+
+impl Counts {
+    /// The bytes of the text that were not valid UTF-8. If there are any, it is likely in another encoding.
+    pub fn invalid_bytes(&self) -> u64 {
+        self.invalid_bytes
+    }
+}
+
+impl Deref for Counts {
+    type Target = [u64];
+
+    fn deref(&self) -> &[u64] {
+        &self.counts
+    }
+}

@@ -1,0 +1,44 @@
+//! Plans the launch of `count.cu`.
+
+use std::num::NonZero;
+
+use twinpath_core::Result;
+use twinpath_core::backend::CountKeywords;
+
+use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS};
+
+const THREADS: usize = 256;
+
+/// The counts that a block keeps in shared memory.
+const KEPT: usize = 2048;
+
+/// The bytes that a warp answers for at a time: 32 for each lane but the outer two.
+const TILE: usize = 32 * (WARP - 2);
+
+/// Enough blocks to keep a GPU busy to the end. Each pays for clearing and adding its counts.
+const BLOCKS: usize = 4096;
+
+/// Keeps a block's counts far below 32 bits.
+const MOST_TILES_PER_WARP: usize = 1024;
+
+/// Counts the whole job in one launch.
+pub fn plan(job: &CountKeywords<'_>) -> Result<Launch> {
+    let (text, table, warps) = (job.text.address(), job.table, THREADS / WARP);
+    let misalignment = (text + job.starts.start) % WIDEST_ACCESS;
+    let tiles = (misalignment + job.starts.len()).div_ceil(TILE);
+    let tiles_per_block = warps * tiles.div_ceil(BLOCKS * warps).clamp(2, MOST_TILES_PER_WARP);
+
+    let table_word = |index: usize| job.table_words.address() + index * size_of::<u32>();
+    let wide = |words: &[usize]| words.iter().map(|&word| word as u64).collect::<crate::Words>();
+    let mut words =
+        wide(&[text, job.len, job.starts.start, job.starts.end, job.width.map_or(0, NonZero::get), job.phase]);
+    words.extend(wide(&[0, table.pilots_at, table.characters_at].map(table_word)));
+    words.extend([table.slots.into(), table.buckets.into(), table.seeds[0], table.seeds[1]]);
+    words.extend(wide(&[table.longest, table.folds_case.into(), job.counts.address()]));
+    words.extend([job.starts.start as i64 - misalignment as i64].map(i64::cast_unsigned));
+    words.extend(wide(&[tiles, tiles_per_block]));
+
+    let mut kernel = Kernel::new("count");
+    kernel.constant("SLOTTED", job.width.is_some()).constant("KEPT", KEPT);
+    Launch::new(kernel, tiles.div_ceil(tiles_per_block), THREADS, words)
+}
