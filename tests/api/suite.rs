@@ -74,6 +74,10 @@ unsafe impl ComputeBackend for OneBitOff {
         self.0.convolve(job)
     }
 
+    fn count_keywords(&self, job: &twinpath::backend::CountKeywords<'_>) -> Result<()> {
+        self.0.count_keywords(job)
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
     }
