@@ -70,21 +70,23 @@ pub fn plan(job: &ReduceSegments<'_>, level: usize, scratch: &[usize]) -> Result
             pass.plan(kernel_named("segments"))
         }
         Segmentation::Ragged { offsets, levels } => {
-            let Level { cuts, leaves, terms, .. } = levels[level];
-            let (group, packs) = team_for(terms.div_ceil(leaves));
+            let Level { cuts, leaves, usual_len, long_leaves, long_count, .. } = levels[level];
+            let (group, packs) = team_for(usual_len);
+            let listed = if group == WARP { 0 } else { long_count };
             let mut kernel = kernel_named("ragged");
             kernel.constant("UNIT_STRIDE", stride == 1).constant("GROUP", group).constant("PACKS", packs);
+            kernel.constant("LONG", Level::LONG);
             let words = [source, stride as usize, cuts.address(), leaves, offsets.address(), destination];
-            let words = words.into_iter().map(|word| word as u64).collect();
-            Launch::new(kernel, (leaves * group).div_ceil(RAGGED_THREADS), RAGGED_THREADS, words)
+            let words = words.into_iter().chain([long_leaves.address(), listed]).map(|word| word as u64).collect();
+            Launch::new(kernel, (listed * WARP + leaves * group).div_ceil(RAGGED_THREADS), RAGGED_THREADS, words)
         }
         _ => Err(unsupported("such segments")),
     }
 }
 
-/// The threads that share a leaf, and the loads of each, such that one round covers twice the mean length.
-fn team_for(mean: usize) -> (usize, usize) {
-    match (2 * mean.saturating_sub(1)).next_power_of_two() {
+/// The threads that share a leaf, and the loads of each, such that one round covers the usual length.
+fn team_for(usual_len: usize) -> (usize, usize) {
+    match usual_len {
         ..=8 => (1, 8),
         lanes @ 16..=LANES => (lanes / 16, 16),
         256 => (WARP / 2, 8),

@@ -87,6 +87,17 @@ pub struct Level<'a> {
     pub leaves: usize,
     /// The number of terms in all leaves together.
     pub terms: usize,
+    /// The least power of two that three leaves in four have no more terms than.
+    pub usual_len: usize,
+    /// The indices of the leaves with more than [`LONG`](Self::LONG) terms, as contiguous u64.
+    pub long_leaves: Place<'a>,
+    /// The number of those.
+    pub long_count: usize,
+}
+
+impl Level<'_> {
+    /// Leaves with more terms are listed, so that a backend can schedule them apart from the many short ones.
+    pub const LONG: usize = 1024;
 }
 
 /// An array divided into segments by [`along`](ArrayBase::along), [`chunks`](ArrayBase::chunks) or

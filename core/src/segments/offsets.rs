@@ -18,11 +18,48 @@ const LONGEST_SPAN: u64 = 1 << 39;
 ///
 /// They are checked once, when they are built, and cannot change. Each use then checks only the last.
 pub struct Offsets {
-    offsets: Vector<u64>,
-    /// The cuts of each level of leaves, with the number of terms between them. Empty if no segment passes a leaf.
-    levels: Vec<(Vector<u64>, usize)>,
+    /// `None` if they are the cuts of the only level.
+    offsets: Option<Vector<u64>>,
+    /// The levels of leaves before the last. There are none if no segment passes a leaf.
+    lower: Vec<Leaves>,
+    /// The level with a leaf for each segment.
+    top: Leaves,
     first: usize,
     last: usize,
+}
+
+/// What a [`Level`] points to.
+struct Leaves {
+    cuts: Vector<u64>,
+    long: Vector<u64>,
+    terms: usize,
+    usual_len: usize,
+}
+
+impl Leaves {
+    fn new(device: &Device, cuts: Vec<u64>) -> Result<Self> {
+        let (mut long, mut by_power) = (Vec::new(), [0; LEAF.ilog2() as usize + 1]);
+        for (pair, leaf) in cuts.windows(2).zip(0..) {
+            let len = (pair[1] - pair[0]) as usize;
+            by_power[len.next_power_of_two().ilog2() as usize] += 1;
+            long.extend((len > Level::LONG).then_some(leaf));
+        }
+        let (leaves, terms) = (cuts.len() - 1, (cuts[cuts.len() - 1] - cuts[0]) as usize);
+        let too_short = |&power: &usize| 4 * by_power[..=power].iter().sum::<usize>() < 3 * leaves;
+        let usual_len = 1 << (0..by_power.len()).take_while(too_short).count();
+        Ok(Self { cuts: device.adopt(cuts)?, long: device.adopt(long)?, terms, usual_len })
+    }
+
+    fn level(&self) -> Level<'_> {
+        Level {
+            cuts: self.cuts.place(),
+            leaves: self.cuts.len() - 1,
+            terms: self.terms,
+            usual_len: self.usual_len,
+            long_leaves: self.long.place(),
+            long_count: self.long.len(),
+        }
+    }
 }
 
 impl Device {
@@ -36,11 +73,13 @@ impl Device {
             bail!(InvalidArgument, "offsets: they must never fall, but {offset} at position {at} follows {before}");
         }
         let offsets: Vec<u64> = offsets.iter().map(|&offset| offset as u64).collect();
-        let levels = cut_into_leaves(&offsets)?.into_iter().map(|cuts| {
-            let terms = (cuts[cuts.len() - 1] - cuts[0]) as usize;
-            Ok((self.adopt(cuts)?, terms))
-        });
-        Ok(Offsets { levels: levels.collect::<Result<_>>()?, offsets: self.adopt(offsets)?, first, last })
+        let mut levels = cut_into_leaves(&offsets)?;
+        let (top, offsets) = match levels.pop() {
+            Some(top) => (top, Some(self.adopt(offsets)?)),
+            None => (offsets, None),
+        };
+        let lower = levels.into_iter().map(|cuts| Leaves::new(self, cuts)).collect::<Result<_>>()?;
+        Ok(Offsets { offsets, lower, top: Leaves::new(self, top)?, first, last })
     }
 }
 
@@ -58,12 +97,12 @@ impl Offsets {
 
     /// The number of segments.
     pub fn segment_count(&self) -> usize {
-        self.offsets.len() - 1
+        self.top.cuts.len() - 1
     }
 
     /// The device that holds them.
     pub fn device(&self) -> &Device {
-        self.offsets.device()
+        self.top.cuts.device()
     }
 
     pub(super) fn last(&self) -> usize {
@@ -76,15 +115,11 @@ impl Offsets {
     }
 
     pub(super) fn place(&self) -> Place<'_> {
-        self.offsets.place()
+        self.offsets.as_ref().unwrap_or(&self.top.cuts).place()
     }
 
     pub(super) fn levels(&self) -> Vec<Level<'_>> {
-        let level = |cuts, terms| Level { cuts: Vector::place(cuts), leaves: cuts.len() - 1, terms };
-        match &self.levels[..] {
-            [] => vec![level(&self.offsets, self.span())],
-            levels => levels.iter().map(|(cuts, terms)| level(cuts, *terms)).collect(),
-        }
+        self.lower.iter().chain([&self.top]).map(Leaves::level).collect()
     }
 }
 
