@@ -72,7 +72,7 @@ fn shared_array(cx: &Context) -> Outcome {
 fn early_drops(cx: &Context) -> Outcome {
     const LEN: usize = 50_000;
     const ROUNDS: u32 = 8;
-    let expected: Vec<_> = (0..THREADS as u32).flat_map(|index| [index * ROUNDS; LEN]).collect();
+    let expected: Vec<_> = (0..THREADS as u32).flat_map(|index| vec![index * ROUNDS; LEN]).collect();
     cx.expect("the totals", &expected, |device| {
         let totals = together(|index| {
             let mut total = device.zeros::<u32, _>(LEN)?;
