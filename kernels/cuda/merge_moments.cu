@@ -7,7 +7,7 @@ struct Arguments {
     const Moments* parts;
 };
 
-extern "C" __global__ void __launch_bounds__(WARP) merge_moments(const Arguments arguments) {
+extern "C" __global__ void __launch_bounds__(THREADS) merge_moments(const Arguments arguments) {
     constexpr int PACKS = LANES / WARP, UNROLL = 4 * PACKS;
     const u64 start = u64(blockIdx.x) * LEAF;
     const Moments* parts = arguments.parts + start;

@@ -235,8 +235,10 @@ fn compiles_cleanly(compiler: &Compiler, work: Work) {
             assert_eq!(compiled.log.trim(), "", "warnings for {architecture} in\n{}", program.source);
             assert!(compiled.ptx.contains(&format!(".entry {}(", kernel.name())));
             if kernel.waits_for_earlier_kernels() && architecture.major() >= 9 {
-                // A read-only load may be moved in front of the wait.
-                assert!(compiled.ptx.contains("griddepcontrol.wait") && !compiled.ptx.contains("ld.global.nc"));
+                assert!(compiled.ptx.contains("griddepcontrol.wait"));
+                // A read-only load may be moved in front of the wait. Only the tables of sin and cos can bear that.
+                assert!(!program.source.contains("Reuse::LIKELY") && !program.source.contains("Reuse::NONE"));
+                assert!(!compiled.ptx.contains("ld.global.nc") || compiled.ptx.contains("__cudart_i2opi"));
             }
         }
     }
