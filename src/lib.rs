@@ -40,4 +40,5 @@ pub use twinpath_io as io;
 #[doc = include_str!("../docs/fft.md")]
 #[cfg_attr(feature = "io", doc = include_str!("../docs/volumes.md"))]
 #[doc = include_str!("../docs/matrices.md")]
+#[cfg_attr(feature = "io", doc = include_str!("../docs/count.md"))]
 struct Manual;
