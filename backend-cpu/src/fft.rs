@@ -5,11 +5,12 @@
 use std::any::Any;
 use std::ops::Range;
 use std::slice;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 use twinpath_core::backend::fork::PerProcess;
+use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{Fft, FftKind, HostBuffer};
 use twinpath_core::{Complex, Component, DType, Result};
 
@@ -36,12 +37,12 @@ pub(crate) struct Plans(PerProcess<Mutex<Vec<Kept>>>);
 
 impl Plans {
     pub(crate) fn clear(&self) {
-        self.0.get().lock().unwrap_or_else(PoisonError::into_inner).clear();
+        lock(self.0.get()).clear();
     }
 
     /// Each plan gets a planner of its own, because a planner keeps all that it has ever made.
     fn get<P: ?Sized + Send + Sync + 'static>(&self, key: Key, make: impl FnOnce() -> Arc<P>) -> Arc<P> {
-        let mut plans = self.0.get().lock().unwrap_or_else(PoisonError::into_inner);
+        let mut plans = lock(self.0.get());
         let known =
             plans.iter().position(|(own, _)| *own == key).and_then(|index| plans.remove(index).1.downcast().ok());
         let plan: Box<Arc<P>> = known.unwrap_or_else(|| Box::new(make()));

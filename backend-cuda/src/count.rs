@@ -4,8 +4,9 @@
 //! and runs the kernel, so other lanes copy meanwhile.
 
 use std::ptr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{CountKeywords, Upload};
 use twinpath_core::limits::MAX_STREAMS;
 use twinpath_core::{Phase, Result};
@@ -53,10 +54,6 @@ impl TextLanes {
             let _ = lane.take().map(|lane| lane.counted.synchronize());
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn stream(backend: &CudaBackend, text: Upload<'_>, job: &CountKeywords<'_>, index: usize) -> Result<()> {

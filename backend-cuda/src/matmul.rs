@@ -4,8 +4,9 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{MatMul, Operand};
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 use twinpath_kernels::locate::{Library, Loaded, Release};
@@ -56,7 +57,7 @@ pub(crate) struct Products {
 impl Products {
     /// cuBLAS takes its workspace from the driver when a handle is made, and only closing that gives it back.
     pub(crate) fn close(&self) {
-        *self.blas.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *lock(&self.blas) = None;
     }
 
     pub(crate) fn close_if_idle(&self) {
@@ -87,7 +88,7 @@ fn multiply(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
         DType::F64 => (REAL_64, COMPUTE_64, doubles.each_ref().map(|factor| ptr::from_ref(factor).cast())),
         dtype => return Err(Error::new(ErrorKind::Unsupported, format!("the CUDA backend has no matmul for {dtype}"))),
     };
-    let mut slot = backend.products.blas.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut slot = lock(&backend.products.blas);
     let blas = match &mut *slot {
         Some(blas) => blas,
         empty => {

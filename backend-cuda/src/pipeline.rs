@@ -6,13 +6,14 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::slice;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{slice, thread};
 
 use twinpath_core::backend::Pipeline;
+use twinpath_core::backend::threads::{lock, with_helpers};
 use twinpath_core::{Phase, Result};
 
 use crate::CudaBackend;
@@ -68,10 +69,6 @@ impl Slot {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(crate) fn run(backend: &CudaBackend, job: &Pipeline<'_>) -> Result<()> {
     let threads =
         job.blocks.len().div_ceil(2).min(job.chunks.div_ceil(CHUNKS_PER_THREAD)).min(backend.staging.threads());
@@ -81,17 +78,7 @@ pub(crate) fn run(backend: &CudaBackend, job: &Pipeline<'_>) -> Result<()> {
     backend.stream.synchronize()?;
 
     let flow = Flow { backend, job, pipe: &pipe, slots, taken: AtomicUsize::new(0), turn: Mutex::new(()) };
-    let host_time = thread::scope(|scope| {
-        let flow = &flow;
-        // If a thread cannot be started, the others take its chunks.
-        let spawn = |index| thread::Builder::new().spawn_scoped(scope, move || flow.feed(index)).ok();
-        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let own_time = flow.feed(0);
-        let join = |helper: thread::ScopedJoinHandle<_>| {
-            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        helpers.into_iter().map(join).fold(own_time, |sum, time| Ok(sum? + time?))
-    })?;
+    let host_time = with_helpers(1..threads, |index| flow.feed(index), || flow.feed(0), |sum, time| Ok(sum? + time?))?;
     backend.timeline.stopwatch.add(Phase::Convert, host_time / threads as u32);
     lock(&backend.pipes.0).push(pipe);
     Ok(())

@@ -1,10 +1,11 @@
 //! Streams and events.
 
 use std::ptr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
+use twinpath_core::backend::threads::lock;
 use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::context::{Context, Handle};
@@ -36,7 +37,7 @@ impl Stream {
 
     /// The driver takes one launch at a time anyway, but racecheck fails if two are asked for at once.
     pub(crate) fn turn_to_launch(&self) -> MutexGuard<'_, ()> {
-        self.launching.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.launching)
     }
 
     /// Callers go on to free host memory that queued copies use, even after an error, so a failed wait is repeated.

@@ -1,9 +1,10 @@
 //! Timing queued work by device events.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use twinpath_core::backend::Stopwatch;
+use twinpath_core::backend::threads::lock;
 use twinpath_core::{Phase, Result};
 
 use crate::stream::{Event, Stream};
@@ -34,7 +35,7 @@ impl Timeline {
         span.start.record(stream)?;
         queue()?;
         span.end.record(stream)?;
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner).push_back(span);
+        lock(&self.pending).push_back(span);
         self.settle_down_to(MOST_PENDING)
     }
 
@@ -44,7 +45,7 @@ impl Timeline {
     }
 
     fn settle_down_to(&self, kept: usize) -> Result<()> {
-        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pending = lock(&self.pending);
         let due = pending.len().saturating_sub(kept);
         for span in pending.drain(..due) {
             self.stopwatch.add(span.phase, span.end.since(&span.start)?);

@@ -6,10 +6,10 @@
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::sync::{Mutex, MutexGuard};
 
 use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute};
+use twinpath_core::backend::threads::{lock, with_helpers};
 use twinpath_core::backend::{Download, Upload};
 use twinpath_core::{Phase, Result};
 
@@ -80,7 +80,7 @@ impl Staging {
     }
 
     fn lane(&self, index: usize) -> MutexGuard<'_, Option<Lane>> {
-        self.lanes[index].lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.lanes[index])
     }
 }
 
@@ -155,8 +155,6 @@ impl CudaBackend {
     }
 
     /// Runs `work` for each lane on a thread of its own. It must leave its lane with no copy pending, or fail.
-    ///
-    /// The threads are not rayon's: one that waits for the GPU would hold up the caller's own parallel work.
     fn copy_in_lanes(
         &self,
         phase: Phase,
@@ -190,19 +188,8 @@ impl CudaBackend {
                 let _ = self.stream.synchronize();
             })
         };
-        self.timeline.time(&self.stream, phase, || {
-            thread::scope(|scope| {
-                let mut lanes = guards.iter().filter_map(|guard| guard.as_ref());
-                let own = lanes.next().expect("there is at least one lane");
-                // If a thread cannot be started, the others take its chunks.
-                let helpers: Vec<_> =
-                    lanes.filter_map(|lane| thread::Builder::new().spawn_scoped(scope, || run(lane)).ok()).collect();
-                let joined = helpers
-                    .into_iter()
-                    .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                let own_result = run(own);
-                joined.fold(own_result, Result::and)
-            })
-        })
+        let mut lanes = guards.iter().filter_map(|guard| guard.as_ref());
+        let own = lanes.next().expect("there is at least one lane");
+        self.timeline.time(&self.stream, phase, || with_helpers(lanes, run, || run(own), Result::and))
     }
 }

@@ -2,8 +2,9 @@
 
 mod cufft;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{Fft, FftKind};
 use twinpath_core::{ErrorKind, Phase, Result};
 
@@ -18,7 +19,7 @@ pub(crate) struct Plans(Mutex<Vec<Plan>>);
 
 impl Plans {
     pub(crate) fn clear(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        lock(&self.0).clear();
     }
 
     pub(crate) fn clear_if_idle(&self) {
@@ -35,7 +36,7 @@ fn transform(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
     let problem = || Problem::new(job.kind, job.dtype, job.shape, job.batch);
     let wanted = problem()?;
     // Held to the end, because the work area is a setting of the plan.
-    let mut plans = backend.fft_plans.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut plans = lock(&backend.fft_plans.0);
     let plan = match plans.iter().position(|plan| plan.problem == wanted) {
         Some(index) => plans.remove(index),
         None => backend.timeline.stopwatch.time(Phase::Compile, || match Plan::new(wanted, &backend.stream) {

@@ -1,9 +1,9 @@
 //! Checking and launching a user's kernel.
 
 use std::fmt;
-use std::sync::PoisonError;
 
 use smallvec::SmallVec;
+use twinpath_core::backend::threads::lock;
 use twinpath_core::{Error, ErrorKind, Phase, Result};
 
 use super::argument::{Bytes, Passing};
@@ -94,7 +94,7 @@ impl Kernel {
         let mut pointers: SmallVec<[_; 16]> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
 
         let gpu = self.module.gpu();
-        let _turn = (!fills.is_empty()).then(|| gpu.filling_globals.lock().unwrap_or_else(PoisonError::into_inner));
+        let _turn = (!fills.is_empty()).then(|| lock(&gpu.filling_globals));
         // SAFETY: each fill was checked against its global, the module is alive, and the rest is the caller's promise.
         gpu.timeline.time(&gpu.stream, Phase::Compute, || unsafe {
             fills.iter().try_for_each(|fill| gpu.stream.copy_on_device(fill.destination, fill.source, fill.bytes))?;

@@ -11,6 +11,8 @@ pub mod order;
 pub(crate) mod pipeline;
 mod program;
 mod stopwatch;
+#[doc(hidden)]
+pub mod threads;
 mod transfer;
 
 use std::any::Any;

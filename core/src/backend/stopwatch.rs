@@ -2,10 +2,11 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::fork::PerProcess;
+use super::threads::lock;
 use crate::{Phase, Timings};
 
 /// Adds up the time of each phase while it is on.
@@ -55,6 +56,6 @@ impl Stopwatch {
     }
 
     fn lap(&self) -> MutexGuard<'_, Lap> {
-        self.lap.get().lock().unwrap_or_else(PoisonError::into_inner)
+        lock(self.lap.get())
     }
 }

@@ -1,13 +1,14 @@
 //! Counting several readers at once, each on a thread of its own.
 
 use std::io::Read;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use super::KeywordCounter;
 use super::chunks::{Chunk, ChunkReader, Cut};
 use super::stream::{MOST_FEEDERS, Progress, Stream, no_thread, report};
+use crate::backend::threads::lock;
 use crate::error::Result;
 
 /// What a reading thread hands to the calling one.
@@ -92,8 +93,4 @@ impl KeywordCounter {
             })
         })
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

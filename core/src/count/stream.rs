@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 
 use ndarray::Ix1;
@@ -14,6 +14,7 @@ use ndarray::Ix1;
 use super::KeywordCounter;
 use super::chunks::{Chunk, ChunkReader, Cut};
 use crate::backend::Upload;
+use crate::backend::threads::{lock, with_helpers};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::{DType, Vector};
 
@@ -86,16 +87,8 @@ impl KeywordCounter {
         };
         let mut reported = 0;
         let mut report_up_to = |end: usize| report(progress, end - std::mem::replace(&mut reported, end));
-        thread::scope(|scope| {
-            // If a thread cannot be started, the others take its chunks.
-            let spawn = |feeder| thread::Builder::new().spawn_scoped(scope, move || feed(feeder, &mut |_| Ok(()))).ok();
-            let helpers: Vec<_> = (1..feeders).filter_map(spawn).collect();
-            let own_result = feed(0, &mut report_up_to);
-            let join = |helper: thread::ScopedJoinHandle<_>| {
-                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            helpers.into_iter().map(join).fold(own_result, Result::and)
-        })?;
+        let help = |feeder| feed(feeder, &mut |_| Ok(()));
+        with_helpers(1..feeders, help, || feed(0, &mut report_up_to), Result::and)?;
         report_up_to(text.len())
     }
 
@@ -125,7 +118,7 @@ impl KeywordCounter {
             for (feeder, receiver) in std::iter::repeat_n(receiver, feeders).enumerate() {
                 let (failure, spare_sender) = (&failure, spare_sender.clone());
                 let mut own_streams = streams.iter().skip(feeder).step_by(feeders).cycle();
-                let receive = move || receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
+                let receive = move || lock(&receiver).recv().ok();
                 let feed = move || {
                     while let Some(chunk) = receive().filter(|_| failure.get().is_none()) {
                         if let Err(error) = self.count_chunk(&chunk, own_streams.next()) {

@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 use std::{fmt, str};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use twinpath_core::backend::threads::lock;
 use twinpath_core::{Error, ErrorKind, Result};
 use walkdir::WalkDir;
 
@@ -127,7 +128,7 @@ impl TextFiles {
     }
 
     fn take_part(&self, shares: bool) -> io::Result<Option<Part>> {
-        let mut unread = self.unread.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unread = lock(&self.unread);
         if let Some(piece) = unread.pieces.as_mut().and_then(Pieces::next) {
             return Ok(Some(Part::of_piece(unread.next_file - 1, piece)));
         }
