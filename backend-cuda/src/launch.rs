@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twinpath_core::backend::order::LEAF;
 use twinpath_core::{Error, ErrorKind, Phase, Result};
-use twinpath_kernels::{Kernel, Launch};
+use twinpath_kernels::{Compiled, Kernel, Launch};
 
 use crate::memory::DeviceMemory;
 use crate::module::{Function, Grid, Module};
@@ -63,13 +63,14 @@ impl CudaBackend {
         if let Some(loaded) = self.kernels.get(kernel) {
             return Ok(loaded);
         }
-        // With no lock held, so that other threads launch and compile meanwhile.
-        let loaded = self.timeline.stopwatch.time(Phase::Compile, || self.load(kernel))?;
-        Ok(self.kernels.insert(kernel.clone(), loaded))
+        self.timeline.stopwatch.time(Phase::Compile, || {
+            // With no lock held, so that other threads launch and compile meanwhile.
+            let compiled = self.compiler.compile(&kernel.program()?, self.architecture)?;
+            self.kernels.get_or_make(kernel, || self.load(kernel, &compiled))
+        })
     }
 
-    fn load(&self, kernel: &Kernel) -> Result<(Module, Function)> {
-        let compiled = self.compiler.compile(&kernel.program()?, self.architecture)?;
+    fn load(&self, kernel: &Kernel, compiled: &Compiled) -> Result<(Module, Function)> {
         self.making_room(|| {
             // SAFETY: the image is what the compiler gave.
             let module = unsafe { Module::load(&self.stream, &compiled.image) }?;

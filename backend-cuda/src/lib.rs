@@ -14,6 +14,7 @@ mod driver;
 mod fft;
 mod gpu;
 mod launch;
+mod loading;
 mod matmul;
 mod matvec;
 mod memory;

@@ -13,7 +13,7 @@ use twinpath_kernels::locate::{Library, Loaded, Release};
 
 use crate::context::Handle;
 use crate::stream::Stream;
-use crate::{CudaBackend, driver};
+use crate::{CudaBackend, driver, loading};
 
 const CUBLAS: Library = Library {
     name: "cuBLAS",
@@ -111,7 +111,8 @@ fn multiply(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
             compute, ANY_ALGORITHM,
         )
     });
-    backend.timeline.time(&backend.stream, Phase::Compute, || backend.stream.context().enter(gemm))
+    let launch = || backend.stream.context().enter(|| loading::between_loads(gemm));
+    backend.timeline.time(&backend.stream, Phase::Compute, launch)
 }
 
 struct Functions {
@@ -160,7 +161,7 @@ impl Blas {
         stream.context().enter(|| {
             let mut handle = ptr::null_mut();
             // SAFETY: `handle` is valid for the write.
-            functions.check("cublasCreate", unsafe { (functions.create)(&mut handle) })?;
+            functions.check("cublasCreate", loading::alone(|| unsafe { (functions.create)(&mut handle) }))?;
             let blas = Self { functions, handle: Handle(handle), stream: Arc::clone(stream) };
             // SAFETY: the handle holds the stream alive.
             let status = unsafe { (blas.functions.set_stream)(handle, stream.handle().cast()) };
@@ -174,6 +175,6 @@ impl Drop for Blas {
         let _ = self.stream.synchronize();
         // SAFETY: its work has finished, and nothing uses the handle any more.
         let destroy = || self.functions.check("cublasDestroy", unsafe { (self.functions.destroy)(self.handle.0) });
-        self.stream.context().release(destroy);
+        self.stream.context().release(|| loading::alone(destroy));
     }
 }

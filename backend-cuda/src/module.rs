@@ -12,6 +12,7 @@ use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::context::Handle;
 use crate::driver::{call, check};
+use crate::loading;
 use crate::stream::Stream;
 
 /// Room for what the driver says of PTX that it cannot compile.
@@ -35,10 +36,10 @@ impl Module {
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
         // SAFETY: the caller's promise. `handle` is valid for the write, and the log has the size that is given.
-        let loaded = stream.context().enter(|| unsafe {
+        let load = || unsafe {
             call!(cuModuleLoadDataEx(&mut handle, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
-        });
-        loaded.map_err(|error| {
+        };
+        stream.context().enter(|| loading::alone(load)).map_err(|error| {
             match CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().trim() {
                 "" => error,
                 log => Error::new(ErrorKind::Compile, format!("{error}\n{log}")),
@@ -69,7 +70,7 @@ impl Module {
     fn find(&self, name: &str, function: &str, look_up: impl FnOnce(&CStr) -> CUresult) -> Result<bool> {
         // No symbol is empty or holds a NUL.
         let Some(name) = CString::new(name).ok().filter(|name| !name.is_empty()) else { return Ok(false) };
-        self.stream.context().enter(|| match look_up(&name) {
+        self.stream.context().enter(|| match loading::alone(|| look_up(&name)) {
             CUresult::CUDA_ERROR_NOT_FOUND => Ok(false),
             result => check(result, function).map(|()| true),
         })
@@ -80,7 +81,7 @@ impl Drop for Module {
     fn drop(&mut self) {
         let _ = self.stream.synchronize();
         // SAFETY: its kernels have finished.
-        self.stream.context().release(|| unsafe { call!(cuModuleUnload(self.handle.0)) });
+        self.stream.context().release(|| loading::alone(|| unsafe { call!(cuModuleUnload(self.handle.0)) }));
     }
 }
 

@@ -6,6 +6,7 @@
 #![allow(non_snake_case, missing_docs, clippy::missing_safety_doc, reason = "NVIDIA names and documents these")]
 
 pub mod libraries;
+pub mod loading;
 mod machine;
 
 use std::cell::RefCell;
@@ -155,7 +156,7 @@ getters! {
     cuEventCreate() -> usize = machine().create(Resource::Event(None));
     cuMemPoolCreate() -> usize = machine().create(Resource::Other);
     cuMemHostAlloc(bytes: usize) -> usize = machine().create(Resource::Pinned(vec![0; bytes]));
-    cuModuleLoadDataEx() -> usize = machine().create(Resource::Module);
+    cuModuleLoadDataEx() -> usize = loading::load_module();
     cuFuncGetAttribute(attribute: u32) -> i32 = if attribute == 0 { 1024 } else { 0 };
     cuModuleGetFunction() -> usize = 1;
     cuEventElapsedTime() -> f32 = 1.0;

@@ -8,8 +8,8 @@ use twinpath_core::backend::FftKind;
 use twinpath_core::{DType, Error, ErrorKind, Result};
 use twinpath_kernels::locate::{Library, Loaded, Release};
 
-use crate::driver;
 use crate::stream::Stream;
+use crate::{driver, loading};
 
 const CUFFT: Library = Library {
     name: "cuFFT",
@@ -114,17 +114,18 @@ impl Plan {
     pub(super) fn new(problem: Problem, stream: &Arc<Stream>) -> Result<Self> {
         let (cufft, mut handle) = (Cufft::get()?, 0);
         // SAFETY: `handle` is valid for the write.
-        stream.context().enter(|| check(unsafe { (cufft.create)(&mut handle) }))?;
+        stream.context().enter(|| loading::alone(|| check(unsafe { (cufft.create)(&mut handle) })))?;
         let (Problem { code, batch, .. }, mut lengths) = (&problem, problem.shape.clone());
         let (code, batch, rank, packed) = (*code, *batch, lengths.len() as c_int, ptr::null_mut());
         let mut plan = Self { problem, work_bytes: 0, handle, cufft, stream: Arc::clone(stream) };
         // SAFETY: the handle and the stream are alive, there are `rank` lengths, and null layouts mean packed ones.
-        stream.context().enter(|| unsafe {
+        let make = || unsafe {
             check((cufft.set_auto_allocation)(handle, 0))?;
             let (lengths, work_bytes) = (lengths.as_mut_ptr(), &raw mut plan.work_bytes);
             check((cufft.make_plan)(handle, rank, lengths, packed, 1, 0, packed, 1, 0, code, batch, work_bytes))?;
             check((cufft.set_stream)(handle, stream.handle().cast()))
-        })?;
+        };
+        stream.context().enter(|| loading::alone(make))?;
         Ok(plan)
     }
 
@@ -136,14 +137,15 @@ impl Plan {
     /// other queued work uses meanwhile.
     pub(super) unsafe fn execute(&mut self, kind: FftKind, [source, destination, work]: [usize; 3]) -> Result<()> {
         let sign = if matches!(kind, FftKind::Forward | FftKind::RealToComplex) { -1 } else { 1 };
-        let _turn = self.stream.turn_to_launch();
         // SAFETY: the caller's promise.
-        self.stream.context().enter(|| unsafe {
+        let launch = || unsafe {
+            let _turn = self.stream.turn_to_launch();
             if self.work_bytes > 0 {
                 check((self.cufft.set_work_area)(self.handle, work as *mut c_void))?;
             }
             check((self.cufft.execute)(self.handle, source as *mut c_void, destination as *mut c_void, sign))
-        })
+        };
+        self.stream.context().enter(|| loading::between_loads(launch))
     }
 }
 
@@ -152,7 +154,7 @@ impl Drop for Plan {
         // Queued transforms read the plan's tables.
         let _ = self.stream.synchronize();
         // SAFETY: nothing uses the handle any more.
-        self.stream.context().release(|| check(unsafe { (self.cufft.destroy)(self.handle) }));
+        self.stream.context().release(|| loading::alone(|| check(unsafe { (self.cufft.destroy)(self.handle) })));
     }
 }
 

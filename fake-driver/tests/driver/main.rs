@@ -1,6 +1,7 @@
 //! The CUDA backend on the fake driver. A driver is loaded once for a process, so each test runs in a child.
 
 mod failures;
+mod loading;
 mod memory;
 
 use std::env::{self, consts};
@@ -19,6 +20,7 @@ type Settings = &'static [(&'static str, &'static str)];
 const FOUR_GPUS: (&str, &str) = ("FAKE_GPUS", "24,80,2,80");
 const ONE_GPU: (&str, &str) = ("FAKE_GPUS", "1");
 const NO_POOLS: (&str, &str) = ("FAKE_NO_POOLS", "1");
+const SLOW_LOADS: (&str, &str) = ("FAKE_SLOW_LOADS", "1");
 
 /// A child that takes longer counts as hung.
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -38,6 +40,8 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("no_memory_is_kept_without_pools", &[ONE_GPU, NO_POOLS], memory::none_is_kept),
     ("what_is_kept_for_reuse_makes_room", &[ONE_GPU], memory::what_is_kept_for_reuse_makes_room),
     ("kernels_are_unloaded_in_the_end", &[ONE_GPU], memory::kernels_are_unloaded_in_the_end),
+    ("racing_threads_load_a_kernel_once", &[ONE_GPU, SLOW_LOADS], loading::racing_threads_load_a_kernel_once),
+    ("libraries_wait_for_a_load", &[ONE_GPU, SLOW_LOADS], loading::libraries_wait_for_a_load),
     ("a_driver_that_does_not_start_is_explained", &[FOUR_GPUS], || failures::in_loading(0)),
     ("a_driver_that_tells_no_version_is_explained", &[FOUR_GPUS], || failures::in_loading(1)),
     ("any_call_may_fail_in_opening", &[FOUR_GPUS], failures::in_opening),
@@ -105,6 +109,7 @@ struct Controls {
     cancel_failure: extern "C" fn(),
     unbalanced: extern "C" fn() -> usize,
     modules: extern "C" fn() -> usize,
+    loads: extern "C" fn() -> usize,
 }
 
 fn controls() -> Controls {
@@ -117,6 +122,7 @@ fn controls() -> Controls {
             cancel_failure: *library.get(b"fake_cancel_failure").unwrap(),
             unbalanced: *library.get(b"fake_unbalanced").unwrap(),
             modules: *library.get(b"fake_modules").unwrap(),
+            loads: *library.get(b"fake_loads").unwrap(),
         }
     }
 }
