@@ -37,21 +37,21 @@ impl CudaBackend {
 
     /// Reduces rows of `terms` level by level, until each has one result in `destination`.
     ///
-    /// `plan` gets the address and the length of the rows of earlier results, if there are any, and where to write.
+    /// `launch_level` gets the address and the length of the rows of earlier results, if there are any, and where to write.
     /// `bytes_per_leaf` is the size of one result from each row.
     pub(crate) fn launch_levels(
         &self,
         mut terms: usize,
         bytes_per_leaf: usize,
         destination: usize,
-        plan: impl Fn(Option<(usize, usize)>, usize) -> Result<Launch>,
+        launch_level: impl Fn(Option<(usize, usize)>, usize) -> Result<()>,
     ) -> Result<()> {
         let mut earlier: Option<DeviceMemory> = None;
         loop {
             let leaves = terms.div_ceil(LEAF);
             let results = (leaves > 1).then(|| self.take_memory(leaves.saturating_mul(bytes_per_leaf))).transpose()?;
             let source = earlier.as_ref().map(|memory| (memory.address(), terms));
-            self.launch(&plan(source, results.as_ref().map_or(destination, DeviceMemory::address))?)?;
+            launch_level(source, results.as_ref().map_or(destination, DeviceMemory::address))?;
             if results.is_none() {
                 return Ok(());
             }

@@ -8,13 +8,10 @@ use crate::CudaBackend;
 
 pub(crate) fn run(backend: &CudaBackend, job: &MatVec<'_>) -> Result<()> {
     let bytes_per_leaf = job.rows * job.dtype.size();
-    backend.launch_levels(
-        job.columns,
-        bytes_per_leaf,
-        job.destination.address(),
-        |earlier, destination| match earlier {
-            None => plan_products(job, destination),
-            Some((results, count)) => plan_sums(job, results, count, destination),
-        },
-    )
+    backend.launch_levels(job.columns, bytes_per_leaf, job.destination.address(), |earlier, destination| {
+        backend.launch(&match earlier {
+            None => plan_products(job, destination)?,
+            Some((results, count)) => plan_sums(job, results, count, destination)?,
+        })
+    })
 }

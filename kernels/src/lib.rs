@@ -19,6 +19,7 @@ pub mod matvec;
 pub mod reduce;
 mod rows;
 pub mod segments;
+pub mod slabs;
 
 pub use compiler::{Architecture, Compiled, Compiler, Program};
 pub use image::Image;

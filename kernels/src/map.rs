@@ -28,7 +28,7 @@ pub fn plan(job: &Map<'_>) -> Result<Launch> {
 /// The same, from a map's parts.
 pub fn plan_into(evaluation: Evaluation<'_>, destination: usize, strides: &[isize]) -> Result<Launch> {
     let job = &Job { evaluation, destination, strides };
-    match crossing_axis(job) {
+    match crossing_axis(&evaluation) {
         Some(axis) => plan_tiles(job, axis),
         None => plan_runs(job),
     }
@@ -41,9 +41,9 @@ struct Job<'a> {
 }
 
 /// An axis other than the last along which some input's memory runs, if tiles over the two would be worth it.
-fn crossing_axis(job: &Job<'_>) -> Option<usize> {
-    let (&columns, others) = job.evaluation.shape.split_last()?;
-    let axis = job.evaluation.inputs.iter().find_map(finer_axis)?;
+pub(crate) fn crossing_axis(evaluation: &Evaluation<'_>) -> Option<usize> {
+    let (&columns, others) = evaluation.shape.split_last()?;
+    let axis = evaluation.inputs.iter().find_map(finer_axis)?;
     (columns >= FEWEST_TILED_COLUMNS && others[axis] * columns >= TILE / 4).then_some(axis)
 }
 

@@ -31,7 +31,12 @@ pub fn plan_results(job: &Reduce<'_>, results: usize, count: usize, destination:
         let words = Words::from_slice(&[count as u64, destination as u64, results as u64]);
         return Launch::new(Kernel::new("merge_moments"), count.div_ceil(LEAF), WARP, words);
     }
-    plan(job.op, Expression::row(results, job.evaluation.dtype(), &count, destination), BYTES_FOR_RESULTS)
+    plan_stored(job, results, count, destination)
+}
+
+/// Reduces the leaves of `count` values that lie side by side.
+pub(crate) fn plan_stored(job: &Reduce<'_>, values: usize, count: usize, destination: usize) -> Result<Launch> {
+    plan(job.op, Expression::row(values, job.evaluation.dtype(), &count, destination), BYTES_FOR_RESULTS)
 }
 
 fn plan(op: ReduceOp, expression: Expression<'_>, bytes_in_flight: usize) -> Result<Launch> {

@@ -14,6 +14,7 @@ use twinpath_core::{
     Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Keywords,
     Result, SeparableFilter, WordRule, bf16, coordinate, f16, s,
 };
+use twinpath_kernels::slabs::{Slabs, Step};
 use twinpath_kernels::{
     Architecture, Compiler, Kernel, Launch, convolve, count, gather, map, matvec, reduce, segments,
 };
@@ -57,7 +58,13 @@ unsafe impl ComputeBackend for Planner {
         self.note(map::plan(job))
     }
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
-        self.note(reduce::plan_values(job, 0))?;
+        match Slabs::new(job) {
+            Some(slabs) => slabs.plan(0, 0, |step| match step {
+                Step::Launch(launch) => self.note(Ok(launch)),
+                Step::Copy { .. } => Ok(()),
+            })?,
+            None => self.note(reduce::plan_values(job, 0))?,
+        }
         self.note(reduce::plan_results(job, 0, 2, 0))
     }
     fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
@@ -152,6 +159,7 @@ fn reductions(device: &Device) -> Result<()> {
     a.sum()?;
     a.t().min()?;
     a.variance()?;
+    device.zeros::<f32, _>((2049, 2049))?.t().variance()?;
     a.less(0.0).max()?;
     device.zeros::<i64, _>(8)?.variance()?;
     device.zeros::<i8, _>(8)?.sum().map(drop)

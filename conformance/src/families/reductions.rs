@@ -4,7 +4,10 @@ use std::cmp::Ordering;
 
 use proptest::prelude::*;
 use twinpath_core::backend::order;
-use twinpath_core::{AnyArray, AnyView, DType, Number, Result, Scalar, cast, coordinate, f16, s, with_ordered};
+use twinpath_core::ndarray::Ix3;
+use twinpath_core::{
+    AnyArray, AnyView, ArrayView, DType, Number, Result, Scalar, cast, coordinate, f16, s, with_ordered,
+};
 
 use crate::check::{Context, Outcome, Pair, Plan};
 use crate::model::extreme;
@@ -26,6 +29,9 @@ pub(super) fn plan(plan: &mut Plan) {
     plan.add("drift", drift);
     plan.add("known values", known_values);
     plan.add("an expression", expression);
+    for (shape, axes) in [([1, 1999, 9001], [0, 2, 1]), ([129, 131, 601], [2, 1, 0]), ([13, 1001, 701], [0, 2, 1])] {
+        plan.add(format!("{shape:?} with the axes {axes:?}"), move |cx| across_memory(cx, shape, axes));
+    }
     for &dtype in DType::ORDERED {
         for reduction in [Sum, Mean, Min, Max] {
             plan.add(format!("{reduction:?} of {dtype}"), move |cx| lengths(cx, dtype, reduction));
@@ -140,6 +146,25 @@ fn views(cx: &Context, dtype: DType, reduction: Reduction) -> Outcome {
     check(&[301, 257], Placement::FORTRAN)?;
     check(&[5, 4100], Placement { gaps: [4; 4], ..Placement::C_ORDER })?;
     cx.for_all(4, (any_shape(), Placement::any()).boxed(), |(shape, placement)| check(shape, *placement))
+}
+
+/// Large enough for several slabs, whose borders fall inside leaves. A copy in C order gives the expected bits.
+fn across_memory(cx: &Context, mut shape: [usize; 3], axes: [usize; 3]) -> Outcome {
+    if !cx.compiles() {
+        shape[2] /= 32;
+    }
+    let stored = cx.device().uniform::<f64, _>(shape, -1.0..2.0, cx.noise().bits())?;
+    let reversed = stored.slice(s![..;-1, .., ..;-1])?;
+    let view = reversed.permute(&axes)?;
+    let (copy, row) = (view.to_array()?, cx.device().uniform::<f64, _>(view.shape()[2], 0.0..1.0, 1)?);
+    let figures = |a: ArrayView<'_, f64, Ix3>| -> Result<Vec<f64>> {
+        let (stats, counted) = (a.stats()?, &a + coordinate(a.shape(), 1).cast::<f64>());
+        let sums = [a.sum()?, (&a * &row).sum()?, counted.sum()?, (&a - &copy * 0.5).max()?];
+        sums.iter().map(|sum| sum.item()).chain([stats.min, stats.mean, stats.variance].map(Ok)).collect()
+    };
+    let expected = figures(copy.view())?;
+    cx.same("the copy's sum", &expected[..1], &[order::sum(&copy.to_vec()?)])?;
+    cx.same("the sums and the statistics", &figures(view)?, &expected)
 }
 
 fn dots<T: Number>(cx: &Context) -> Outcome {

@@ -67,6 +67,15 @@ pub(crate) fn what_is_kept_for_reuse_makes_room() -> Result<()> {
     a.matmul(&a).map(drop)
 }
 
+pub(crate) fn a_sum_does_without_its_scratch() -> Result<()> {
+    let device = twinpath::open("cuda")?;
+    let a = device.zeros::<f32, _>((4096, 4096))?;
+    a.t().sum()?;
+    assert!(device.memory_usage()?.pooled >= 64 << 20);
+    device.set_memory_limit(Some(65 << 20))?;
+    a.t().sum().map(drop)
+}
+
 pub(crate) fn kernels_are_unloaded_in_the_end() -> Result<()> {
     let (controls, device) = (controls(), twinpath::open("cuda")?);
     let a = device.upload(&[1.0_f32])?;
