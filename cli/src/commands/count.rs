@@ -113,7 +113,7 @@ impl Count {
         let listed = self.keywords.iter().flat_map(|list| list.split(',')).map(str::trim);
         let read = |path| read_keywords(path, self.encoding.unwrap_or_default());
         let from_files = self.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::with_capacity(from_files.iter().map(Vec::len).sum());
         let all = listed.chain(from_files.iter().flatten().map(String::as_str));
         let split = match self.split {
             SplitAt::Words => Split::Words,

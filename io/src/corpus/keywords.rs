@@ -35,11 +35,12 @@ fn read(path: &Path, encoding: Encoding) -> Result<Vec<String>> {
     let is_plain = str::from_utf8(&bytes).is_ok_and(|text| !text.contains(is_stray));
     let text = decode(&bytes, mark.map_or(if is_plain { UTF_8 } else { encoding.0 }, |(marked, _)| marked))?;
 
-    let mut seen = HashSet::new();
     // Files that were joined have byte order marks inside, and DOS ends one with Ctrl-Z.
     let is_padding = |character: char| character.is_whitespace() || matches!(character, '\u{feff}' | '\u{1a}');
-    let lines = text.split(['\n', '\r']).map(|line| line.trim_matches(is_padding));
-    let keywords: Vec<_> = lines.filter(|&line| !line.is_empty() && seen.insert(line)).take(MAX_KEYWORDS + 1).collect();
+    let lines = text.split(['\n', '\r']).map(|line| line.trim_matches(is_padding)).filter(|line| !line.is_empty());
+    // A set that grows reads all its lines again, in random order.
+    let mut seen = HashSet::with_capacity(lines.clone().take(MAX_KEYWORDS + 1).count());
+    let keywords: Vec<_> = lines.filter(|&line| seen.insert(line)).take(MAX_KEYWORDS + 1).collect();
     drop(seen);
     if keywords.len() > MAX_KEYWORDS {
         let message = format!("it lists more than {MAX_KEYWORDS} keywords; count them in several sets");
