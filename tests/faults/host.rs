@@ -30,6 +30,15 @@ pub(crate) fn heap_bytes() -> u64 {
     HEAP.0.load(Relaxed)
 }
 
+/// Has glibc give the system the pages that it keeps after `free`, so that `VmRSS` shows what is in use.
+pub(crate) fn release_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that nobody holds.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// A size such as `VmRSS`, which covers the driver too. Only Linux tells it.
 pub(crate) fn status_bytes(name: &str) -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;

@@ -74,6 +74,8 @@ pub(crate) fn new_expressions_are_flat(device: &Device) -> Result<()> {
                 Ok(())
             })
         })?;
+        // Each compile frees megabytes, which stay in the arena of whichever thread ran it.
+        host::release_free_pages();
         Held::by(device)
     };
     let before = run(0..1100)?;
