@@ -66,8 +66,8 @@ class Results:
 
     @property
     def machine(self) -> str:
-        cpu = f"{self.cpu}, {self.threads} threads, {self.simd}"
-        return f"{self.gpu}; {cpu}" if self.gpu else cpu
+        cpu = f"{self.cpu}, {self.threads} threads, {self.simd}" if self.threads else ""
+        return "; ".join(part for part in (self.gpu, cpu) if part)
 
     def swept(self, operation: str, place: str) -> dict[int, float]:
         """The seconds for each size."""
