@@ -10,6 +10,7 @@ use std::thread;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 use twinpath_core::backend::ByteSize;
+use twinpath_core::backend::threads::lock;
 use twinpath_core::{Device, Error, Result};
 
 use crate::values::Noise;
@@ -60,7 +61,7 @@ impl Plan {
     ) -> Result<Report, Failure> {
         let (checks, skipped) = (AtomicU64::new(0), Mutex::new(Vec::new()));
         let skip = |check: &Check, reason: String| {
-            skipped.lock().unwrap_or_else(PoisonError::into_inner).push(format!("{}: {reason}", check.name));
+            lock(&skipped).push(format!("{}: {reason}", check.name));
         };
         let run = |check: &Check| {
             let context = Context {

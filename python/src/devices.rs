@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use twinpath::backend::fork::PerProcess;
+use twinpath::backend::threads::lock;
 use twinpath::{Backend, Device, DeviceInfo, DeviceOptions, Error, ErrorKind, Result, Timings};
 
 use crate::error::detached;
@@ -30,7 +31,7 @@ struct Opened {
 /// Never locked with the GIL held, since opening a GPU takes a while.
 fn opened() -> MutexGuard<'static, Vec<Opened>> {
     static OPENED: PerProcess<Mutex<Vec<Opened>>> = PerProcess::new();
-    OPENED.get().lock().unwrap_or_else(PoisonError::into_inner)
+    lock(OPENED.get())
 }
 
 /// Opens the device on its first use. Also gives the reason if `auto` fell back to the CPU.

@@ -1,8 +1,9 @@
 //! One call's use of a device, and where its time went.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
+use twinpath::backend::threads::lock;
 use twinpath::{Backend, Device, Phase, Result, Timings};
 
 use crate::devices::{self, Shared};
@@ -30,7 +31,7 @@ impl Session {
     /// The time of each of the `phases` so far.
     fn seconds(&self) -> Vec<f64> {
         let Some(timings) = &self.timings else { return Vec::new() };
-        let timings = timings.lock().unwrap_or_else(PoisonError::into_inner);
+        let timings = lock(timings);
         Phase::ALL.iter().map(|&phase| timings.get(phase).as_secs_f64()).collect()
     }
 }
@@ -40,7 +41,7 @@ impl Session {
     pub(crate) fn run<R: Send>(&self, py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> PyResult<R> {
         let (value, spent) = detached(py, || self.shared.run(self.timings.is_some(), work))?;
         if let Some(timings) = &self.timings {
-            let mut timings = timings.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut timings = lock(timings);
             Phase::ALL.iter().for_each(|&phase| timings.add(phase, spent.get(phase)));
         }
         Ok(value)
