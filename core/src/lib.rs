@@ -17,6 +17,9 @@ mod error;
 mod expr;
 mod fft;
 mod gather;
+#[doc(hidden)]
+pub mod graph;
+mod ir;
 mod layout;
 pub mod limits;
 mod map;

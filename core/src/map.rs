@@ -5,8 +5,8 @@ use ndarray::Dimension;
 use crate::access::{Access, WriteAccess};
 use crate::backend::{Evaluation, Place};
 use crate::error::{Result, bail};
-use crate::expr::graph::{Graph, Identity, Origin};
-use crate::expr::lower::Target;
+use crate::graph::lower::Target;
+use crate::graph::{Graph, Identity, Origin};
 use crate::layout::{ShapeText, broadcasts_to};
 use crate::{Array, ArrayBase, Device, Element, Expr, IntoExpr};
 

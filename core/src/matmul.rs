@@ -5,7 +5,7 @@ use ndarray::{Ix1, Ix2, NewAxis, s};
 use crate::access::{Access, WriteAccess};
 use crate::backend::Place;
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::ShapeText;
 use crate::{AnyArray, AnyView, ArrayBase, DType, Element, Float, Matrix, Number, cast};
 

@@ -6,7 +6,7 @@ use ndarray::{Dimension, IntoDimension};
 
 use crate::access::WriteAccess;
 use crate::error::{Result, bail};
-use crate::expr::graph::{Graph, Origin};
+use crate::graph::{Graph, Origin};
 use crate::layout::Layout;
 use crate::{Array, ArrayBase, DType, Device, Expr, Float, Scalar, bf16, cast, f16};
 

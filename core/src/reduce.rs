@@ -6,7 +6,7 @@ use crate::access::Access;
 use crate::backend::order::Moments;
 use crate::backend::{BinaryOp, Evaluation, Place};
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::ShapeText;
 use crate::{Array, ArrayBase, DType, Device, Element, Expr, IntoExpr, Number, Ordered, Scalar};
 

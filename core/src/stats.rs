@@ -7,7 +7,7 @@ use ndarray::{Dimension, Ix0};
 use crate::access::Access;
 use crate::backend::order::Moments;
 use crate::backend::{BinaryOp, CompareOp, ReduceOp};
-use crate::expr::graph::{Graph, Named};
+use crate::graph::{Graph, Named};
 use crate::{Array, ArrayBase, DType, Device, Expr, IntoExpr, Ordered, Result, Vector};
 
 /// The statistics of an array, computed in f64. NaNs are counted and left out.

@@ -1,6 +1,7 @@
 //! What a backend implements, and the pieces that help with it. Programs that only compute need none of this.
 
 mod buffer;
+mod evaluation;
 #[doc(hidden)]
 pub mod fork;
 mod host;
@@ -9,7 +10,6 @@ mod inspect;
 mod memory;
 pub mod order;
 pub(crate) mod pipeline;
-mod program;
 mod stopwatch;
 #[doc(hidden)]
 pub mod threads;
@@ -18,12 +18,12 @@ mod transfer;
 use std::any::Any;
 
 pub use buffer::{Buffer, Place};
+pub use evaluation::{Evaluation, Input, Source};
 pub use host::HostBuffer;
 pub use info::{DeviceInfo, GpuInfo};
 pub use inspect::inspect;
 pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
 pub use pipeline::{Block, Pipeline};
-pub use program::{BinaryOp, CompareOp, Evaluation, Input, Op, Source, Step, UnaryOp};
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
@@ -31,6 +31,7 @@ pub use crate::convolve::{Convolve, Grid};
 pub use crate::count::{Characters, CountKeywords, KeywordTable};
 pub use crate::fft::{Fft, FftKind};
 pub use crate::gather::Gather;
+pub use crate::ir::{BinaryOp, CompareOp, Op, Step, UnaryOp};
 pub use crate::map::Map;
 pub use crate::matmul::{MatMul, Operand};
 pub use crate::matvec::MatVec;

@@ -6,7 +6,7 @@ use super::slot::{Content, Slot, slots_of};
 use super::{Program, Reduced, ResultType, Source};
 use crate::backend::{BinaryOp, SegmentOp};
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::text::nullable::{self, Nullable, Scope, Validity};
 use crate::text::{Reduction, quoted};
 use crate::{DType, Scalar};

@@ -10,7 +10,7 @@ use super::slot::needed;
 use super::{Program, Reduced};
 use crate::backend::ReduceOp;
 use crate::backend::order::LEAF;
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::text::Reduction;
 use crate::{AnyArray, Device, Result, Scalar, with_ordered};
 

@@ -21,7 +21,7 @@ use crate::backend::pipeline::{Operations, Steps};
 use crate::backend::{
     Block, Buffer, HostBuffer, Input, Map, Pipeline, Place, ReduceSegments, SegmentOp, Segmentation, Source,
 };
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::{DType, Device, Phase, Result};
 
 /// Every part of a block starts at a multiple of this many bytes.

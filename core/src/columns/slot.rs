@@ -1,7 +1,7 @@
 //! The leaves of graphs that are built before there is any data.
 
 use crate::DType;
-use crate::expr::graph::{Graph, Origin};
+use crate::graph::{Graph, Origin};
 use crate::layout::Layout;
 
 /// Stands for a value in each row.
@@ -31,7 +31,13 @@ impl Slot {
     /// Its shape only tells a column from a single value.
     pub(crate) fn graph(self) -> Graph<'static> {
         let shape: &[usize] = if self.content == Content::Unsettled { &[] } else { &[2] };
-        Graph::leaf(Origin::Slot(self), Layout::contiguous(shape), self.dtype)
+        let number = match self.content {
+            Content::Values(index) => 4 * index,
+            Content::Validity(index) => 4 * index + 1,
+            Content::Computed(index) => 4 * index + 2,
+            Content::Unsettled => 3,
+        };
+        Graph::leaf(Origin::Slot(number), Layout::contiguous(shape), self.dtype)
     }
 
     pub(super) fn input(self) -> Option<usize> {
@@ -45,7 +51,10 @@ impl Slot {
 /// The slot of each leaf.
 pub(super) fn slots_of<'g>(graph: &'g Graph<'static>) -> impl Iterator<Item = Slot> + 'g {
     graph.leaves.iter().map(|leaf| match leaf.origin {
-        Origin::Slot(slot) => slot,
+        Origin::Slot(number) => {
+            let content = [Content::Values, Content::Validity, Content::Computed, |_| Content::Unsettled][number % 4];
+            Slot { content: content(number / 4), dtype: leaf.dtype }
+        }
         _ => unreachable!("a formula over columns reads no array"),
     })
 }

@@ -9,7 +9,7 @@ pub use self::filter::SeparableFilter;
 use crate::access::{Access, WriteAccess};
 use crate::backend::Place;
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::{Layout, ShapeText};
 use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, DType, Element, Expr, Untyped};
 

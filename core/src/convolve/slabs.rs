@@ -9,7 +9,7 @@ use ndarray::IxDyn;
 
 use super::{SeparableFilter, convolve_into, convolved, last_three, result_type};
 use crate::access::Access;
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::{Layout, ShapeText};
 use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, Device, Element, ErrorKind, Result, Untyped};
 

@@ -6,11 +6,11 @@ use ndarray::{DimMax, Dimension, Ix0};
 use num_complex::Complex;
 
 use super::functions::on_both;
-use super::graph::Graph;
 use super::operators::for_each_operand;
 use super::{Expr, IntoExpr, Joined};
 use crate::access::Access;
 use crate::backend::{BinaryOp, UnaryOp};
+use crate::graph::Graph;
 use crate::{Array, ArrayBase, ArrayView, Component};
 
 on_both! {[F: Component] F;

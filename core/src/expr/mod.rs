@@ -2,20 +2,17 @@
 
 mod complex;
 mod functions;
-pub(crate) mod graph;
-pub(crate) mod lower;
 mod operators;
-mod split;
 
 use std::fmt;
 use std::marker::PhantomData;
 
 use ndarray::{DimMax, Dimension, IntoDimension, Ix0, IxDyn};
 
-use self::graph::Graph;
 use crate::access::Access;
+use crate::graph::Graph;
 use crate::layout::ShapeText;
-use crate::{Array, ArrayBase, ArrayView, DType, Element, Error, ErrorKind, Result};
+use crate::{Array, ArrayBase, ArrayView, DType, Element, Error, Result};
 
 /// A recipe for an array: elementwise operations on arrays and numbers, whose shapes broadcast as in NumPy.
 ///
@@ -81,12 +78,6 @@ impl<'a, T, D> Expr<'a, T, D> {
 /// `coordinate(5, 0)` is 0, 1, 2, 3, 4.
 pub fn coordinate<'a, Sh: IntoDimension>(shape: Sh, axis: usize) -> Expr<'a, i64, Sh::Dim> {
     Expr::new(Graph::coordinate(shape.into_dimension().slice(), axis))
-}
-
-fn stray_destination() -> Error {
-    let message =
-        "the expression that `update` lends stands for one old element, and works only in that update's result";
-    Error::new(ErrorKind::InvalidArgument, message)
 }
 
 impl<T, D> Clone for Expr<'_, T, D> {

@@ -4,7 +4,7 @@ use ndarray::Dimension;
 
 use crate::access::Access;
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
 use crate::{AnyArray, AnyView, Array, ArrayBase, DType, Scalar};
 

@@ -11,7 +11,7 @@ use super::{forward, inverse};
 use crate::access::Access;
 use crate::backend::BinaryOp;
 use crate::error::{Result, bail};
-use crate::expr::graph::{Graph, Identity, Origin};
+use crate::graph::{Graph, Identity, Origin};
 use crate::layout::{Shape, ShapeText, broadcasts_to};
 use crate::{
     AnyView, Array, ArrayBase, Component, DType, Device, Error, ErrorKind, Expr, IntoExpr, Untyped, coordinate,

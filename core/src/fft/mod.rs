@@ -12,7 +12,7 @@ pub use self::filter::{Filter, Frequencies};
 use crate::access::Access;
 use crate::backend::{BinaryOp, Place};
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
 use crate::{AnyArray, AnyView, Array, ArrayBase, Component, DType};
 

@@ -10,7 +10,7 @@ pub use self::offsets::Offsets;
 use crate::access::Access;
 use crate::backend::Place;
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
 use crate::{AnyView, Array, ArrayBase, DType, Ordered, Scalar};
 

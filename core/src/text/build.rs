@@ -8,7 +8,7 @@ use super::function::Function;
 use super::mistake::Mistake;
 use super::operand::Operand;
 use super::parser::{Action, Instruction};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::{AnyView, Device, Error, ErrorKind, Result};
 
 /// The names have been checked against `inputs`.

@@ -12,7 +12,7 @@ use super::parser::{Action, Instruction};
 use super::typing::arithmetic_type;
 use crate::backend::{BinaryOp, UnaryOp};
 use crate::columns::Slot;
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::{DType, Result};
 
 /// The rows that are not null: those where all these inputs are valid, and the computed mask is true.

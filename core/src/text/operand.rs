@@ -7,7 +7,7 @@ use super::literal::{Literal, satisfies};
 use super::typing::{Kind, arithmetic_type, common_type, float_type};
 use crate::backend::{BinaryOp, CompareOp, ReduceOp, UnaryOp};
 use crate::error::{Result, bail};
-use crate::expr::graph::Graph;
+use crate::graph::Graph;
 use crate::{AnyArray, Complex, DType, Device};
 
 /// Each multiplication rounds, so past this exponent `pow` is the more accurate by far.

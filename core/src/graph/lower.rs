@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::graph::{Graph, Identity, Origin};
 use super::split::Split;
+use super::{Graph, Identity, Origin};
 use crate::backend::{Evaluation, Input, Place, Source};
 use crate::layout::{Layout, Shape};
 use crate::{Device, Result};
