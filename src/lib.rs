@@ -35,6 +35,7 @@ pub use twinpath_core::*;
 pub use twinpath_cpu::{CpuBackend, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use twinpath_cuda as cuda;
+pub use twinpath_formula::{AnySlice, AnyVec, Formula};
 #[cfg(feature = "io")]
 pub use twinpath_io as io;
 #[cfg(feature = "arrow")]

@@ -87,7 +87,8 @@ impl Device {
         self.backend.stopwatch().time(phase, work)
     }
 
-    pub(crate) fn backend(&self) -> &dyn ComputeBackend {
+    #[doc(hidden)]
+    pub fn backend(&self) -> &dyn ComputeBackend {
         &*self.backend
     }
 

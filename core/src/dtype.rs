@@ -94,7 +94,8 @@ impl DType {
     }
 
     /// The complex type for values of this type: cf32 if they are floats of up to 32 bits, else cf64.
-    pub(crate) const fn complex_type(self) -> Self {
+    #[doc(hidden)]
+    pub const fn complex_type(self) -> Self {
         match self {
             Self::F16 | Self::BF16 | Self::F32 | Self::CF32 => Self::CF32,
             _ => Self::CF64,
@@ -127,7 +128,8 @@ impl DType {
     }
 
     /// The type in which arithmetic on this type runs.
-    pub(crate) const fn arithmetic_type(self) -> Self {
+    #[doc(hidden)]
+    pub const fn arithmetic_type(self) -> Self {
         match self {
             Self::F16 | Self::BF16 => Self::F32,
             other => other,

@@ -109,10 +109,12 @@ impl std::error::Error for Error {
     }
 }
 
-/// Returns an error of the named kind with a formatted message.
-macro_rules! bail {
+/// Returns an error of the named kind with a formatted message. Its name stays out of the way of glob imports.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bail {
     ($kind:ident, $($message:tt)+) => {
         return Err($crate::Error::new($crate::ErrorKind::$kind, format!($($message)+)))
     };
 }
-pub(crate) use bail;
+pub(crate) use __bail as bail;

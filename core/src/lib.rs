@@ -7,7 +7,7 @@ mod array;
 pub mod backend;
 mod cast;
 #[doc(hidden)]
-pub mod columns;
+pub mod chunks;
 mod convolve;
 mod count;
 mod device;
@@ -32,7 +32,6 @@ mod reduce;
 mod scalar;
 mod segments;
 mod stats;
-mod text;
 mod timing;
 mod volume;
 
@@ -40,7 +39,6 @@ pub use array::{
     AnyArray, AnyView, Array, ArrayBase, ArrayView, ArrayViewMut, CowArray, HostData, Matrix, Vector, access,
 };
 pub use cast::cast;
-pub use columns::data::{AnySlice, AnyVec};
 pub use convolve::SeparableFilter;
 pub use count::{CountOptions, Counts, KeywordCounter, Keywords, Split, WordRule};
 pub use device::Device;
@@ -54,7 +52,6 @@ pub use pinned::PinnedVec;
 pub use scalar::Scalar;
 pub use segments::{Offsets, Segments};
 pub use stats::Stats;
-pub use text::Formula;
 pub use timing::{Phase, Timings};
 pub use volume::{Border, Geometry, Padding, Space, Volume};
 

@@ -84,13 +84,14 @@ impl<S: WriteAccess, T, D> ArrayBase<S, T, D> {
     }
 }
 
+#[doc(hidden)]
 impl Graph<'_> {
     pub(crate) fn eval<T, D>(self) -> Result<Array<T, D>> {
         let device = self.device()?.clone();
         self.eval_on(&device)
     }
 
-    pub(crate) fn eval_on<T, D>(self, device: &Device) -> Result<Array<T, D>> {
+    pub fn eval_on<T, D>(self, device: &Device) -> Result<Array<T, D>> {
         let mut array = device.uninit(self.dtype(), self.shape())?;
         array.store_hinted(self, None, true)?;
         Ok(array)

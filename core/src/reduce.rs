@@ -35,6 +35,7 @@ pub enum ReduceOp {
     Moments,
 }
 
+#[doc(hidden)]
 impl Graph<'_> {
     /// The graph's type must already suit `op`.
     pub(crate) fn reduce<T, D>(&self, device: &Device, op: ReduceOp) -> Result<Array<T, D>> {
@@ -65,13 +66,13 @@ impl Graph<'_> {
         }
     }
 
-    pub(crate) fn sum<T, D>(self, device: &Device) -> Result<Array<T, D>> {
+    pub fn sum<T, D>(self, device: &Device) -> Result<Array<T, D>> {
         let dtype = self.dtype().sum_type();
         self.cast(dtype)?.reduce(device, ReduceOp::Sum)
     }
 
     /// `op` is `Min` or `Max`.
-    pub(crate) fn extreme<T, D>(self, device: &Device, op: ReduceOp) -> Result<Array<T, D>> {
+    pub fn extreme<T, D>(self, device: &Device, op: ReduceOp) -> Result<Array<T, D>> {
         self.check_ordered(&op)?;
         self.count_for(if op == ReduceOp::Min { "min" } else { "max" })?;
         let dtype = self.dtype();
@@ -79,13 +80,13 @@ impl Graph<'_> {
         if wide.dtype() == dtype { Ok(wide) } else { Graph::owned(wide).cast(dtype)?.eval() }
     }
 
-    pub(crate) fn mean<T, D>(self, device: &Device) -> Result<Array<T, D>> {
+    pub fn mean<T, D>(self, device: &Device) -> Result<Array<T, D>> {
         let (count, dtype) = (self.count_for("mean")?, self.dtype().mean_type());
         Graph::owned(self.cast(dtype)?.sum::<T, D>(device)?).shared_among(count as u64)?.eval()
     }
 
     /// The mean of `count` values, of which this is the sum.
-    pub(crate) fn shared_among(self, count: u64) -> Result<Self> {
+    pub fn shared_among(self, count: u64) -> Result<Self> {
         // In f64, where a count past 2^24 is still exact.
         let dtype = self.dtype();
         let wide = if dtype.is_complex() { DType::CF64 } else { DType::F64 };

@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use twinpath_core::ndarray::{Array2, Array3, ShapeBuilder};
-use twinpath_core::{AnySlice, DType, Formula, s, with_element};
+use twinpath_core::{DType, s, with_element};
+use twinpath_formula::{AnySlice, Formula};
 
 use crate::check::{Context, Outcome, Plan};
 use crate::values::{LENGTHS, download, from_bits, poison, typed, upload};

@@ -54,7 +54,8 @@ impl HostBuffer {
         Ok(Self { start, dtype, capacity: len, reservation: None })
     }
 
-    pub(crate) fn from_vec<T: Element>(vec: Vec<T>) -> Self {
+    #[doc(hidden)]
+    pub fn from_vec<T: Element>(vec: Vec<T>) -> Self {
         let mut vec = ManuallyDrop::new(vec);
         let start = NonNull::new(vec.as_mut_ptr().cast()).expect("a Vec's pointer is never null");
         Self { start, dtype: T::DTYPE, capacity: vec.capacity(), reservation: None }
@@ -66,7 +67,8 @@ impl HostBuffer {
         Buffer::new(self.start.as_ptr().expose_provenance(), self)
     }
 
-    pub(crate) fn bytes_mut(&mut self) -> &mut [MaybeUninit<u8>] {
+    #[doc(hidden)]
+    pub fn bytes_mut(&mut self) -> &mut [MaybeUninit<u8>] {
         // SAFETY: this is the whole allocation, borrowed for as long as the slice lives.
         unsafe { slice::from_raw_parts_mut(self.start.as_ptr().cast(), self.capacity * self.dtype.size()) }
     }
@@ -76,7 +78,8 @@ impl HostBuffer {
     /// # Safety
     ///
     /// The first `len` elements are initialised, and nothing uses the buffer's old address afterwards.
-    pub(crate) unsafe fn take_vec<T: Element>(&mut self, len: usize) -> Vec<T> {
+    #[doc(hidden)]
+    pub unsafe fn take_vec<T: Element>(&mut self, len: usize) -> Vec<T> {
         assert!(self.dtype == T::DTYPE && len <= self.capacity);
         let capacity = std::mem::take(&mut self.capacity);
         // SAFETY: the memory has the layout of a `Vec<T>` of this capacity, and `drop` no longer frees it.

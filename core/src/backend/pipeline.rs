@@ -37,13 +37,24 @@ pub struct Block<'a> {
 }
 
 /// The methods of a [`Pipeline`], with their conditions.
-pub(crate) trait Steps: Sync {
+pub trait Steps: Sync {
+    /// See [`Pipeline::fill`].
     fn fill(&self, chunk: usize, input: &mut [MaybeUninit<u8>]);
 
-    unsafe fn compute(&self, backend: &dyn Operations, chunk: usize, block: Block<'_>) -> Result<()>;
+    /// # Safety
+    ///
+    /// As for [`Pipeline::compute`].
+    unsafe fn compute(&self, queue: Queue<'_>, chunk: usize, block: Block<'_>) -> Result<()>;
 
+    /// # Safety
+    ///
+    /// As for [`Pipeline::drain`].
     unsafe fn drain(&self, chunk: usize, output: &[MaybeUninit<u8>]);
 }
+
+/// Where a chunk's operations go.
+#[derive(Clone, Copy)]
+pub struct Queue<'a>(pub(crate) &'a dyn Operations);
 
 /// What a chunk asks of a backend. A default method cannot make a `dyn ComputeBackend` of its own `self`.
 pub(crate) trait Operations {
@@ -75,7 +86,7 @@ impl Pipeline<'_> {
     /// It is this chunk's turn for this step in this block, and `backend` can use the job's memory.
     pub unsafe fn compute(&self, backend: &(impl ComputeBackend + ?Sized), chunk: usize, block: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.steps.compute(&backend, chunk, self.blocks[block]) }
+        unsafe { self.steps.compute(Queue(&backend), chunk, self.blocks[block]) }
     }
 
     /// Takes a chunk's results out of host memory.

@@ -41,7 +41,8 @@ pub trait IntoExpr<'a, T> {
 type Joined<D, E> = <D as DimMax<E>>::Output;
 
 impl<'a, T, D> Expr<'a, T, D> {
-    pub(crate) fn new(graph: Result<Graph<'a>>) -> Self {
+    #[doc(hidden)]
+    pub fn new(graph: Result<Graph<'a>>) -> Self {
         Self { graph: graph.map(Box::new), types: PhantomData }
     }
 

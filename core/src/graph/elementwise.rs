@@ -8,7 +8,7 @@ use crate::{DType, Scalar};
 impl Graph<'_> {
     /// Converts to `dtype`. A cast to a half always rounds, even from a half whose f32 value is not rounded yet.
     #[inline]
-    pub(crate) fn cast(mut self, dtype: DType) -> Result<Self> {
+    pub fn cast(mut self, dtype: DType) -> Result<Self> {
         if self.dtype.is_complex() && !dtype.is_complex() && dtype != DType::Bool {
             bail!(Type, "{} is complex and does not convert to {dtype}; take its `real`, `imag` or `abs`", self.dtype);
         }
@@ -19,7 +19,7 @@ impl Graph<'_> {
         Ok(self)
     }
 
-    pub(crate) fn unary(self, op: UnaryOp) -> Result<Self> {
+    pub fn unary(self, op: UnaryOp) -> Result<Self> {
         let suits = match op {
             UnaryOp::Neg | UnaryOp::Abs => self.dtype != DType::Bool,
             UnaryOp::Not => !self.dtype.part_type().is_float(),
@@ -35,7 +35,7 @@ impl Graph<'_> {
         Ok(graph)
     }
 
-    pub(crate) fn binary(self, op: BinaryOp, right: Self) -> Result<Self> {
+    pub fn binary(self, op: BinaryOp, right: Self) -> Result<Self> {
         let suits = match op {
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div => self.dtype != DType::Bool,
             BinaryOp::Pow => self.dtype.is_float(),
@@ -51,7 +51,7 @@ impl Graph<'_> {
         Ok(graph)
     }
 
-    pub(crate) fn compare(self, op: CompareOp, right: Self) -> Result<Self> {
+    pub fn compare(self, op: CompareOp, right: Self) -> Result<Self> {
         if !matches!(op, CompareOp::Equal | CompareOp::NotEqual) {
             self.check_ordered(&op)?;
         }
@@ -64,7 +64,7 @@ impl Graph<'_> {
     }
 
     /// `self` is the condition.
-    pub(crate) fn select(self, if_true: Self, if_false: Self) -> Result<Self> {
+    pub fn select(self, if_true: Self, if_false: Self) -> Result<Self> {
         self.check_suits(self.dtype == DType::Bool, &Named("select"))?;
         let mut graph = if_true.widened()?;
         let (if_true, dtype) = (graph.root(), graph.value_type());
@@ -74,7 +74,7 @@ impl Graph<'_> {
         Ok(graph)
     }
 
-    pub(crate) fn mul_add(self, factor: Self, addend: Self) -> Result<Self> {
+    pub fn mul_add(self, factor: Self, addend: Self) -> Result<Self> {
         self.check_suits(self.dtype.is_float(), &Named("mul_add"))?;
         let mut graph = self.widened()?;
         let (own, dtype) = (graph.root(), graph.value_type());
@@ -85,7 +85,7 @@ impl Graph<'_> {
     }
 
     /// A whole power, by squaring and multiplying. A negative one is the reciprocal of that.
-    pub(crate) fn powi(self, exponent: i64) -> Result<Self> {
+    pub fn powi(self, exponent: i64) -> Result<Self> {
         let dtype = self.dtype;
         let one = || Self::scalar(Scalar::U8(1).cast_to(dtype));
         self.check_suits(dtype != DType::Bool, &Named("powi"))?;
@@ -105,20 +105,20 @@ impl Graph<'_> {
     }
 
     /// The type must be complex, here and in the next two.
-    pub(crate) fn real_part(self) -> Result<Self> {
+    pub fn real_part(self) -> Result<Self> {
         self.part(Op::RealPart)
     }
 
-    pub(crate) fn imag_part(self) -> Result<Self> {
+    pub fn imag_part(self) -> Result<Self> {
         self.part(Op::ImagPart)
     }
 
-    pub(crate) fn conjugate(self) -> Result<Self> {
+    pub fn conjugate(self) -> Result<Self> {
         self.clone().real_part()?.compose(self.imag_part()?.unary(UnaryOp::Neg)?)
     }
 
     /// `self` is the real part.
-    pub(crate) fn compose(mut self, imag: Self) -> Result<Self> {
+    pub fn compose(mut self, imag: Self) -> Result<Self> {
         self.check_suits(matches!(self.dtype, DType::F32 | DType::F64), &Named("complex"))?;
         let (re, im) = (self.root(), self.join_alike(imag, &Named("complex"))?);
         self.dtype = self.dtype.complex_type();
@@ -135,7 +135,7 @@ impl Graph<'_> {
 
     /// Makes the value one that arithmetic can run on: f32 for a half. The graph's own type stays.
     #[inline]
-    pub(crate) fn widened(self) -> Result<Self> {
+    pub fn widened(self) -> Result<Self> {
         let dtype = self.dtype;
         Ok(Self { dtype, ..self.cast(dtype.arithmetic_type())? })
     }
@@ -151,7 +151,7 @@ impl Graph<'_> {
         Ok(())
     }
 
-    pub(crate) fn check_ordered(&self, op: &dyn std::fmt::Debug) -> Result<()> {
+    pub fn check_ordered(&self, op: &dyn std::fmt::Debug) -> Result<()> {
         if self.dtype.is_complex() {
             bail!(Type, "{}: complex numbers have no order; take their `real`, `imag` or `abs`", name_of(op));
         }

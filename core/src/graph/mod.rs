@@ -20,7 +20,7 @@ use crate::{Array, ArrayView, DType, Device, Scalar};
 
 /// The last step is the value. Where `dtype` is a half, that step may be an f32 that is not rounded yet.
 #[derive(Clone)]
-pub(crate) struct Graph<'a> {
+pub struct Graph<'a> {
     pub(crate) steps: Vec<Step>,
     pub(crate) leaves: Vec<Leaf<'a>>,
     pub(crate) scalars: Vec<Scalar>,
@@ -44,17 +44,17 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    pub(crate) fn view<T, D>(view: ArrayView<'a, T, D>) -> Self {
+    pub fn view<T, D>(view: ArrayView<'a, T, D>) -> Self {
         let dtype = view.dtype();
         Self::leaf(Origin::Borrowed(view.access.0), view.layout, dtype)
     }
 
-    pub(crate) fn owned<T, D>(array: Array<T, D>) -> Self {
+    pub fn owned<T, D>(array: Array<T, D>) -> Self {
         let dtype = array.dtype();
         Self::leaf(Origin::Owned(Arc::new(array.access.0)), array.layout, dtype)
     }
 
-    pub(crate) fn scalar(value: impl Into<Scalar>) -> Self {
+    pub fn scalar(value: impl Into<Scalar>) -> Self {
         let value = value.into();
         let mut graph = Self::start(Op::Scalar(0), value.dtype(), Shape::new());
         graph.scalars.push(value);
@@ -62,7 +62,7 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    pub(crate) fn coordinate(shape: &[usize], axis: usize) -> Result<Self> {
+    pub fn coordinate(shape: &[usize], axis: usize) -> Result<Self> {
         checked_len(shape, DType::I64)?;
         if axis >= shape.len() {
             bail!(OutOfRange, "coordinate: shape {} has no axis {axis}", ShapeText(shape));
@@ -71,11 +71,28 @@ impl<'a> Graph<'a> {
         Ok(Self::leaf(Origin::Offset, Layout { shape: Shape::from_slice(shape), strides, offset: 0 }, DType::I64))
     }
 
-    pub(crate) fn dtype(&self) -> DType {
+    /// Stands for values that are supplied when the graph is run, under a number that means something to its builder.
+    pub fn slot(number: usize, shape: &[usize], dtype: DType) -> Self {
+        Self::leaf(Origin::Slot(number), Layout::contiguous(shape), dtype)
+    }
+
+    /// The number and the type of each slot that the graph reads.
+    pub fn slots(&self) -> impl Iterator<Item = (usize, DType)> {
+        self.leaves.iter().filter_map(|leaf| match leaf.origin {
+            Origin::Slot(number) => Some((number, leaf.dtype)),
+            _ => None,
+        })
+    }
+
+    pub fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn dtype(&self) -> DType {
         self.dtype
     }
 
-    pub(crate) fn shape(&self) -> &[usize] {
+    pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 

@@ -205,7 +205,8 @@ impl<'a, T: Ordered, D> Segments<'a, T, D> {
 
 impl SegmentOp {
     /// The type of the arithmetic on `stored` elements, and the result for none.
-    pub(crate) fn typed_for(self, stored: DType) -> (DType, Scalar) {
+    #[doc(hidden)]
+    pub fn typed_for(self, stored: DType) -> (DType, Scalar) {
         let (dtype, empty, result) = match self {
             Self::Sum => (stored.sum_type(), 0.0, stored.sum_type()),
             Self::Mean => (stored.mean_type(), f64::NAN, stored.mean_type()),

@@ -8,8 +8,9 @@ use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, RecordBatch};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_schema::{DataType, Schema};
 use twinpath_core::backend::HostBuffer;
-use twinpath_core::columns::{Batch, Bitmap, Column, Values, quoted};
-use twinpath_core::{AnySlice, DType, Device, Error, ErrorKind, Phase, Result};
+use twinpath_core::{DType, Device, Error, ErrorKind, Phase, Result};
+use twinpath_formula::AnySlice;
+use twinpath_formula::columns::{Batch, Bitmap, Column, Values, quoted};
 
 /// Evaluates `$number` with `$A` naming Arrow's type for a `DType` of numbers, or else `$other`.
 macro_rules! with_arrow_type {

@@ -18,8 +18,9 @@ mod strings;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, SchemaRef};
-use twinpath_core::columns::{Bools, Program};
-use twinpath_core::{Device, Formula, Result, Scalar};
+use twinpath_core::{Device, Result, Scalar};
+use twinpath_formula::Formula;
+use twinpath_formula::columns::{Bools, Program};
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
 use self::input::{Inputs, lend};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
-use twinpath_core::columns::Computed;
 use twinpath_core::{DType, Device, Error, ErrorKind, Phase, Result, Scalar, with_element};
+use twinpath_formula::columns::Computed;
 
 use super::input::{Inputs, with_arrow_type};
 

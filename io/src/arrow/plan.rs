@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
-use twinpath_core::columns::{Bools, Program, Reduced, parse_assignment, quoted};
-use twinpath_core::{Device, Error, ErrorKind, Formula, Result};
+use twinpath_core::{Device, Error, ErrorKind, Result};
+use twinpath_formula::Formula;
+use twinpath_formula::columns::{Bools, Program, Reduced, parse_assignment, quoted};
 
 use super::input::{self, Inputs, lend};
 use super::{output, stream};

@@ -3,8 +3,8 @@
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use twinpath_core::backend::order::LEAF;
-use twinpath_core::columns::{Pass, Program, Reduced};
 use twinpath_core::{Device, Error, ErrorKind, Result};
+use twinpath_formula::columns::{Pass, Program, Reduced};
 
 use super::input::{Inputs, check_width, lend};
 

@@ -22,7 +22,8 @@ use std::{iter, thread};
 
 use arrow_array::{ArrayRef, NullArray, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use twinpath_core::{Error, ErrorKind, Formula, Phase, Result};
+use twinpath_core::{Error, ErrorKind, Phase, Result};
+use twinpath_formula::Formula;
 
 use self::arrays::Cells;
 pub(super) use self::chunks::Chunk;

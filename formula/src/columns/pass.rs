@@ -1,18 +1,19 @@
 //! Reductions over rows that arrive in batches, with the bits that one array would give.
 //!
-//! The device reduces whole leaves of the [`order`](crate::backend::order), wherever the batches end. Their results
+//! The device reduces whole leaves of the [`order`](twinpath_core::backend::order), wherever the batches end. Their results
 //! wait here, level by level, until they fill a leaf of their own.
+
+use twinpath_core::backend::ReduceOp;
+use twinpath_core::backend::order::LEAF;
+use twinpath_core::graph::Graph;
+use twinpath_core::{AnyArray, Device, Result, Scalar, with_ordered};
 
 use super::compile::{Compiled, Ready, compile, zero};
 use super::data::{Batch, Rows};
 use super::run::{Product, run};
 use super::slot::needed;
 use super::{Program, Reduced};
-use crate::backend::ReduceOp;
-use crate::backend::order::LEAF;
-use crate::graph::Graph;
 use crate::text::Reduction;
-use crate::{AnyArray, Device, Result, Scalar, with_ordered};
 
 /// One reading of all rows, which settles the reductions that wait for no other.
 pub struct Pass<'a> {
@@ -100,7 +101,7 @@ impl Running {
         }
         let parts = self.parts.into_iter().map(|tree| tree.finish(device)).collect::<Result<Vec<_>>>()?;
         let total = match parts[..] {
-            [re, im] => Scalar::CF64(crate::Complex::new(re.cast(), im.cast())),
+            [re, im] => Scalar::CF64(twinpath_core::Complex::new(re.cast(), im.cast())),
             _ => parts[0],
         };
         let total = total.cast_to(dtype);

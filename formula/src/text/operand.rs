@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
+use twinpath_core::backend::{BinaryOp, CompareOp, ReduceOp, UnaryOp};
+use twinpath_core::graph::Graph;
+use twinpath_core::{__bail as bail, AnyArray, Complex, DType, Device, Result};
+
 use super::function::{Part, Reduction};
 use super::literal::{Literal, satisfies};
 use super::typing::{Kind, arithmetic_type, common_type, float_type};
-use crate::backend::{BinaryOp, CompareOp, ReduceOp, UnaryOp};
-use crate::error::{Result, bail};
-use crate::graph::Graph;
-use crate::{AnyArray, Complex, DType, Device};
 
 /// Each multiplication rounds, so past this exponent `pow` is the more accurate by far.
 const LARGEST_MULTIPLIED_POWER: f64 = 16.0;

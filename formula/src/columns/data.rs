@@ -5,11 +5,11 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{fmt, slice};
 
+use twinpath_core::backend::HostBuffer;
+use twinpath_core::{__bail as bail, DType, Element, Result};
+
 use super::bits::Bitmap;
 use super::slot::{Content, Slot};
-use crate::backend::HostBuffer;
-use crate::error::{Result, bail};
-use crate::{DType, Element};
 
 /// A slice in host memory whose element type is known only at run time: `AnySlice::from(&vec[..])`.
 #[derive(Clone, Copy)]

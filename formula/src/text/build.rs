@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
+use twinpath_core::graph::Graph;
+use twinpath_core::{AnyView, Device, Error, ErrorKind, Result};
+
 use super::Formula;
 use super::function::Function;
 use super::mistake::Mistake;
 use super::operand::Operand;
 use super::parser::{Action, Instruction};
-use crate::graph::Graph;
-use crate::{AnyView, Device, Error, ErrorKind, Result};
 
 /// The names have been checked against `inputs`.
 pub(super) fn build<'a>(formula: &Formula, device: &Device, inputs: &HashMap<&str, AnyView<'a>>) -> Result<Graph<'a>> {

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
+use twinpath_core::{Error, ErrorKind};
 use unicode_width::UnicodeWidthStr;
-
-use crate::{Error, ErrorKind};
 
 /// Bytes of the text.
 pub(super) type Span = Range<usize>;

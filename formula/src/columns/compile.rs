@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use twinpath_core::backend::{BinaryOp, SegmentOp};
+use twinpath_core::graph::Graph;
+use twinpath_core::{__bail as bail, DType, Result, Scalar};
+
 use super::slot::{Content, Slot, slots_of};
 use super::{Program, Reduced, ResultType, Source};
-use crate::backend::{BinaryOp, SegmentOp};
-use crate::error::{Result, bail};
-use crate::graph::Graph;
 use crate::text::nullable::{self, Nullable, Scope, Validity};
 use crate::text::{Reduction, quoted};
-use crate::{DType, Scalar};
 
 #[derive(Default)]
 pub(super) struct Compiled {
@@ -94,7 +94,7 @@ impl Compiler<'_> {
     }
 
     fn total(&mut self, op: SegmentOp, terms: Graph<'static>, dtype: DType) -> Result<Total> {
-        let (own, bare) = (terms.dtype(), slots_of(&terms).next().filter(|_| terms.steps.len() == 1));
+        let (own, bare) = (terms.dtype(), slots_of(&terms).next().filter(|_| terms.step_count() == 1));
         // Arithmetic on halves is not rounded before a reduction.
         let terms = bare.map_or_else(|| self.store(terms.cast(own.arithmetic_type())?), Ok)?;
         Ok(Total { op, terms, dtype: dtype.arithmetic_type() })

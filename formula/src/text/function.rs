@@ -1,8 +1,9 @@
 //! The functions that text can call.
 
+use twinpath_core::DType;
+use twinpath_core::backend::UnaryOp;
+
 use super::mistake::{nearest, quoted};
-use crate::DType;
-use crate::backend::UnaryOp;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Function {

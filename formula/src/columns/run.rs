@@ -9,20 +9,17 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use smallvec::SmallVec;
+use twinpath_core::backend::order::LEAF;
+use twinpath_core::backend::{Block, Buffer, HostBuffer, Place, SegmentOp};
+use twinpath_core::chunks::{self, Blocks, Queue, Runs, Steps};
+use twinpath_core::graph::Graph;
+use twinpath_core::{DType, Device, Phase, Result};
 
 use super::bits::pack;
 use super::chunks::{Demand, cut};
-use super::compile::{Total, zero};
+use super::compile::Total;
 use super::data::{AnyVec, Rows};
 use super::slot::{Content, Slot, needed, slots_of};
-use crate::backend::order::LEAF;
-use crate::backend::pipeline::{Operations, Steps};
-use crate::backend::{
-    Block, Buffer, HostBuffer, Input, Map, Pipeline, Place, ReduceSegments, SegmentOp, Segmentation, Source,
-};
-use crate::graph::Graph;
-use crate::{DType, Device, Phase, Result};
 
 /// Every part of a block starts at a multiple of this many bytes.
 const ALIGNMENT: usize = 64;
@@ -156,13 +153,9 @@ impl Run<'_> {
         });
         (self.chunks, self.input_bytes) = (chunks.ranges, input_end);
 
-        let memory = device.backend().allocate(DType::U64, chunks.blocks * block_bytes / size_of::<u64>())?;
-        let place = |offset: usize| Place { buffer: &memory, byte_offset: offset as isize };
-        let block = |index| Block { input: place(index * block_bytes), output: place(index * block_bytes + input_end) };
-        let (input_bytes, output_bytes) = if self.in_place { (0, 0) } else { (input_end, output_end - input_end) };
-        let blocks: Vec<_> = (0..chunks.blocks).map(block).collect();
-        let job = Pipeline { chunks: self.chunks.len(), blocks: &blocks, input_bytes, output_bytes, steps: &self };
-        device.backend().run_pipeline(&job)
+        let blocks = Blocks { count: chunks.blocks, bytes: block_bytes, input_end, output_end };
+        // SAFETY: the groups follow each other in a block, and each part has room for the longest chunk.
+        unsafe { chunks::run(device, self.chunks.len(), &blocks, &self) }
     }
 
     fn has_leaves(&self) -> bool {
@@ -199,23 +192,16 @@ impl Run<'_> {
     }
 
     /// Queues the maps, then the reductions of the leaves.
-    fn queue<'p>(&self, backend: &dyn Operations, rows: usize, place_of: &dyn Fn(Part) -> Place<'p>) -> Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// Each part has a place of its own, with room for these rows, and the inputs are there.
+    unsafe fn queue<'p>(&self, queue: Queue<'_>, rows: usize, place_of: &dyn Fn(Part) -> Place<'p>) -> Result<()> {
         for &slot in &self.slots {
             let Content::Computed(index) = slot.content else { continue };
-            let input = |slot: Slot| Input {
-                source: Source::Array(place_of(Part::Slot(slot))),
-                dtype: slot.dtype,
-                strides: &[1],
-            };
-            let inputs: SmallVec<[_; 8]> = slots_of(&self.graphs[index]).map(input).collect();
-            self.graphs[index].with_evaluation(&[rows], &inputs, |evaluation| {
-                backend.map(&Map {
-                    evaluation,
-                    destination: place_of(Part::Slot(slot)),
-                    strides: &[1],
-                    is_fresh: false,
-                })
-            })?;
+            let inputs = slots_of(&self.graphs[index]).map(|slot| place_of(Part::Slot(slot)));
+            // SAFETY: the caller's promise, and a slot comes after those that it reads.
+            unsafe { queue.map(&self.graphs[index], rows, inputs, place_of(Part::Slot(slot))) }?;
         }
         for (index, &product) in self.products.iter().enumerate() {
             let Product::Leaves(Total { op, terms, dtype }) = product else { continue };
@@ -224,17 +210,10 @@ impl Run<'_> {
                 if count == 0 || len == 0 {
                     continue;
                 }
-                backend.reduce_segments(&ReduceSegments {
-                    op,
-                    values: after(place_of(Part::Slot(terms)), first * LEAF * terms.dtype.size()),
-                    values_dtype: terms.dtype,
-                    stride: 1,
-                    dtype,
-                    count,
-                    segmentation: Segmentation::Equal { len, pitch: len as isize },
-                    empty: zero(product.unit().0),
-                    destination: after(place_of(Part::Leaves(index)), first * product.unit().0.size()),
-                })?;
+                let values = after(place_of(Part::Slot(terms)), first * LEAF * terms.dtype.size());
+                let destination = after(place_of(Part::Leaves(index)), first * product.unit().0.size());
+                // SAFETY: the caller's promise, and the compiler chose types that suit `op`.
+                unsafe { queue.reduce(op, &Runs { values, stored: terms.dtype, dtype, count, len }, destination) }?;
             }
         }
         Ok(())
@@ -265,7 +244,7 @@ impl Run<'_> {
     /// # Safety
     ///
     /// The block is host memory, and no other thread has it or these rows.
-    unsafe fn compute_in_place(&self, backend: &dyn Operations, rows: &Range<usize>, block: Place<'_>) -> Result<()> {
+    unsafe fn compute_in_place(&self, queue: Queue<'_>, rows: &Range<usize>, block: Place<'_>) -> Result<()> {
         let in_block = |part: Part| block.address() + self.offsets[&part];
         let mut outside = HashMap::new();
         for slot in self.inputs() {
@@ -285,10 +264,12 @@ impl Run<'_> {
             let address = self.addresses[index] + self.products[index].bytes(rows).start;
             outside.insert(self.part_of(index), Buffer::new(address, ()));
         }
-        self.queue(backend, rows.len(), &|part| match outside.get(&part) {
-            Some(buffer) => Place { buffer, byte_offset: 0 },
+        let place_of = |part| match outside.get(&part) {
+            Some(buffer) => chunks::place(buffer, 0),
             None => after(block, self.offsets[&part]),
-        })?;
+        };
+        // SAFETY: each part lies in the block, or among these rows of an input or a product.
+        unsafe { self.queue(queue, rows.len(), &place_of) }?;
         for index in packed {
             // SAFETY: such a backend has finished its work when it returns.
             unsafe { self.deliver(index, rows, ptr::with_exposed_provenance(in_block(self.part_of(index)))) };
@@ -304,13 +285,14 @@ impl Steps for Run<'_> {
         }
     }
 
-    unsafe fn compute(&self, backend: &dyn Operations, chunk: usize, block: Block<'_>) -> Result<()> {
+    unsafe fn compute(&self, queue: Queue<'_>, chunk: usize, block: Block<'_>) -> Result<()> {
         let rows = &self.chunks[chunk];
         if self.in_place {
             // SAFETY: the caller gives this chunk the block, once.
-            return unsafe { self.compute_in_place(backend, rows, block.input) };
+            return unsafe { self.compute_in_place(queue, rows, block.input) };
         }
-        self.queue(backend, rows.len(), &|part| after(block.input, self.offsets[&part]))
+        // SAFETY: the chunk has been uploaded to its block, which has room for every part.
+        unsafe { self.queue(queue, rows.len(), &|part| after(block.input, self.offsets[&part])) }
     }
 
     unsafe fn drain(&self, chunk: usize, output: &[MaybeUninit<u8>]) {
@@ -322,6 +304,7 @@ impl Steps for Run<'_> {
     }
 }
 
-fn after(place: Place<'_>, bytes: usize) -> Place<'_> {
-    Place { byte_offset: place.byte_offset + bytes as isize, ..place }
+fn after(mut place: Place<'_>, bytes: usize) -> Place<'_> {
+    place.byte_offset += bytes as isize;
+    place
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use twinpath_core::backend::ComputeBackend;
+use twinpath_core::backend::order::LEAF;
+
 use super::data::Rows;
-use crate::backend::ComputeBackend;
-use crate::backend::order::LEAF;
 
 /// The bytes that a chunk copies either way. The most still stays in the cache of the core that fills it.
 const COPIED_BYTES: Range<usize> = 512 << 10..2 << 20;

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use twinpath_core::{__bail as bail, Device, Result};
+
 use super::data::{AnySlice, AnyVec, Batch, Column, Values};
 use super::{Bools, Program};
-use crate::error::{Result, bail};
+use crate::text::Formula;
 use crate::text::quoted;
-use crate::{Device, Formula};
 
 impl Formula {
     /// Computes the formula from host memory to host memory, with the bits of [`eval`](Self::eval).

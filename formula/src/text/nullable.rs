@@ -4,16 +4,17 @@
 
 use std::collections::BTreeSet;
 
+use twinpath_core::backend::{BinaryOp, UnaryOp};
+use twinpath_core::graph::Graph;
+use twinpath_core::{DType, Result};
+
 use super::Formula;
 use super::build::{call_elementwise, located};
 use super::function::{Function, Reduction};
 use super::operand::{Operand, Operator};
 use super::parser::{Action, Instruction};
 use super::typing::arithmetic_type;
-use crate::backend::{BinaryOp, UnaryOp};
 use crate::columns::Slot;
-use crate::graph::Graph;
-use crate::{DType, Result};
 
 /// The rows that are not null: those where all these inputs are valid, and the computed mask is true.
 ///

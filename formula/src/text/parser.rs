@@ -1,13 +1,14 @@
 //! From tokens to a program in postfix order, by precedence climbing.
 
+use twinpath_core::backend::UnaryOp;
+use twinpath_core::limits::MAX_NESTING;
+use twinpath_core::{Error, ErrorKind};
+
 use super::function::{Function, unknown_function};
 use super::lexer::{Lexer, Token};
 use super::literal::Literal;
 use super::mistake::{Mistake, Span, quoted};
 use super::operand::Operator;
-use crate::backend::UnaryOp;
-use crate::limits::MAX_NESTING;
-use crate::{Error, ErrorKind};
 
 #[derive(Clone, Debug)]
 pub(super) struct Instruction {

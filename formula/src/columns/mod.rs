@@ -16,6 +16,8 @@ mod slot;
 
 use std::collections::HashMap;
 
+use twinpath_core::{__bail as bail, DType, Device, Result, Scalar};
+
 pub use self::bits::Bitmap;
 use self::compile::{Compiled, compile};
 use self::data::{AnyVec, Rows};
@@ -23,9 +25,8 @@ pub use self::data::{Batch, Column, Values};
 pub use self::pass::Pass;
 use self::run::Product;
 pub(crate) use self::slot::Slot;
-use crate::error::{Result, bail};
+use crate::text::Formula;
 pub use crate::text::{parse_assignment, quoted};
-use crate::{DType, Device, Formula, Scalar};
 
 /// Formulas whose names and types have been checked. Each gives a column, which later ones may read.
 #[derive(Debug)]

@@ -17,14 +17,14 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::str::FromStr;
 
+use twinpath_core::limits::MAX_TEXT_BYTES;
+use twinpath_core::{__bail as bail, AnyArray, AnyView, Device, Error, Expr, Result, Untyped};
+
 pub(crate) use self::function::Reduction;
 use self::lexer::{Lexer, Token};
 pub use self::mistake::quoted;
 use self::mistake::{Mistake, nearest};
 use self::parser::{Action, Instruction};
-use crate::error::{Error, Result, bail};
-use crate::limits::MAX_TEXT_BYTES;
-use crate::{AnyArray, AnyView, Device, Expr, Untyped};
 
 /// An expression parsed from text, such as `sqrt(a*a + b*b) / max(a)`, to be run on named arrays of any type.
 ///
@@ -33,7 +33,7 @@ use crate::{AnyArray, AnyView, Device, Expr, Untyped};
 /// `docs/cli.md` has the functions and every rule. An error shows the text, with its cause underlined.
 ///
 /// ```
-/// use twinpath_core::Formula;
+/// use twinpath_formula::Formula;
 ///
 /// let formula = Formula::parse("(height - mean(height)) / `scale factor`")?;
 /// assert!(formula.names().eq(["height", "scale factor"]));

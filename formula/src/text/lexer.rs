@@ -1,11 +1,11 @@
 //! Cutting text into tokens.
 
+use twinpath_core::backend::CompareOp;
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::literal::Literal;
 use super::mistake::{Mistake, Span, quoted};
 use super::operand::Operator;
-use crate::backend::CompareOp;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'t> {

@@ -1,8 +1,7 @@
 //! The leaves of graphs that are built before there is any data.
 
-use crate::DType;
-use crate::graph::{Graph, Origin};
-use crate::layout::Layout;
+use twinpath_core::DType;
+use twinpath_core::graph::Graph;
 
 /// Stands for a value in each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +36,7 @@ impl Slot {
             Content::Computed(index) => 4 * index + 2,
             Content::Unsettled => 3,
         };
-        Graph::leaf(Origin::Slot(number), Layout::contiguous(shape), self.dtype)
+        Graph::slot(number, shape, self.dtype)
     }
 
     pub(super) fn input(self) -> Option<usize> {
@@ -50,12 +49,9 @@ impl Slot {
 
 /// The slot of each leaf.
 pub(super) fn slots_of<'g>(graph: &'g Graph<'static>) -> impl Iterator<Item = Slot> + 'g {
-    graph.leaves.iter().map(|leaf| match leaf.origin {
-        Origin::Slot(number) => {
-            let content = [Content::Values, Content::Validity, Content::Computed, |_| Content::Unsettled][number % 4];
-            Slot { content: content(number / 4), dtype: leaf.dtype }
-        }
-        _ => unreachable!("a formula over columns reads no array"),
+    graph.slots().map(|(number, dtype)| {
+        let content = [Content::Values, Content::Validity, Content::Computed, |_| Content::Unsettled][number % 4];
+        Slot { content: content(number / 4), dtype }
     })
 }
 

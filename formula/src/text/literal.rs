@@ -3,14 +3,14 @@
 use std::cmp::Ordering;
 use std::f64::consts::PI;
 
+use twinpath_core::backend::{CompareOp, UnaryOp};
+use twinpath_core::{__bail as bail, Complex, DType, Result, Scalar};
+
 use super::Formula;
 use super::mistake::quoted;
 use super::operand::Operator;
 use super::parser::Action;
 use super::typing::holds;
-use crate::backend::{CompareOp, UnaryOp};
-use crate::error::{Result, bail};
-use crate::{Complex, DType, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Literal {
@@ -159,6 +159,7 @@ impl Literal {
             (UnaryOp::Cos, _) => Self::float(value.cos()),
             (UnaryOp::Tanh, _) => Self::float(value.tanh()),
             (UnaryOp::Sigmoid, _) => Self::float(1.0 / (1.0 + (-value).exp())),
+            _ => bail!(Unsupported, "text expressions lack {op:?}"),
         })
     }
 
@@ -242,5 +243,6 @@ pub(super) fn satisfies(op: CompareOp, order: Option<Ordering>) -> bool {
         CompareOp::LessEqual => order.is_some_and(Ordering::is_le),
         CompareOp::Greater => order.is_some_and(Ordering::is_gt),
         CompareOp::GreaterEqual => order.is_some_and(Ordering::is_ge),
+        _ => unreachable!("text has no {op:?}"),
     }
 }

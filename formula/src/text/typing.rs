@@ -1,7 +1,8 @@
 //! Which type two operands are brought to.
 
+use twinpath_core::DType;
+
 use super::literal::Literal;
-use crate::DType;
 
 /// What the rules know of an operand.
 #[derive(Clone, Copy)]
