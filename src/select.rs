@@ -13,16 +13,16 @@ use twinpath_cpu::CpuBackend;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// The GPU with the most memory, else the CPU.
+    /// The usable GPU with the most memory, else the CPU.
     #[default]
     Auto,
     /// The CPU.
     Cpu,
     /// The GPU with this index.
     Cuda(usize),
-    /// The GPU with the most memory, the first of equals. Plain `cuda` means this.
+    /// The usable GPU with the most memory, the first of equals. Plain `cuda` means this.
     CudaLargest,
-    /// The GPU with the least memory, the first of equals.
+    /// The usable GPU with the least memory, the first of equals.
     CudaSmallest,
 }
 
@@ -142,7 +142,7 @@ impl DeviceOptions {
     }
 }
 
-/// The best device here: the GPU with the most memory, else the CPU, whose
+/// The best device here: the usable GPU with the most memory, else the CPU, whose
 /// [`fallback_reason`](Device::fallback_reason) says why.
 pub fn auto() -> Device {
     DeviceOptions::new().open_gpu(Backend::Auto).unwrap_or_else(|reason| cpu().with_fallback_reason(reason))

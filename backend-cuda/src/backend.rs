@@ -38,13 +38,19 @@ pub struct CudaBackend {
     pub(crate) compiler: Arc<Compiler>,
     pub(crate) architecture: Architecture,
     pub(crate) pool: Arc<Pool>,
-    gpu: Gpu,
+    pub(crate) gpu: Gpu,
 }
 
 impl CudaBackend {
     /// Opens a GPU. If the driver, the GPU or NVRTC is missing, the error says what to do.
+    ///
+    /// A choice by memory passes over the GPUs that do not open, such as one that is too old or that another process
+    /// has to itself.
     pub fn open(choice: GpuChoice) -> Result<Self> {
-        let gpu = Gpu::choose(choice)?;
+        Gpu::open_first(choice, Self::on)
+    }
+
+    fn on(gpu: Gpu) -> Result<Self> {
         let (major, minor) = gpu.properties.compute_capability;
         let architecture = Architecture::new(major, minor);
         let compiler = Compiler::load(Some(driver::load()?), Some(architecture))?;
@@ -78,7 +84,8 @@ impl CudaBackend {
         self.stream.handle().cast()
     }
 
-    /// The `CUcontext`: the GPU's primary one, which the CUDA runtime uses too.
+    /// The `CUcontext`: the GPU's primary one, which the CUDA runtime uses too. twinpath leaves it current on no
+    /// thread, so push it around driver calls of your own.
     pub fn context_handle(&self) -> *mut c_void {
         self.stream.context().handle().cast()
     }

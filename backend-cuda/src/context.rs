@@ -35,27 +35,16 @@ impl Context {
         self.handle.0
     }
 
-    /// Runs `work` with this context current on the calling thread. Another library's context is put back after.
+    /// Runs `work` with this context current, and leaves the calling thread as it was, even if it had no context:
+    /// the CUDA runtime takes a thread's context as the choice of its GPU.
     #[inline]
     pub(crate) fn enter<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         driver::refuse_if_inherited()?;
         let mut current = ptr::null_mut();
-        // SAFETY: `current` is valid for the write, and this context is retained.
-        unsafe {
-            call!(cuCtxGetCurrent(&mut current))?;
-            if current.is_null() {
-                call!(cuCtxSetCurrent(self.handle()))?;
-            } else if current != self.handle() {
-                call!(cuCtxPushCurrent_v2(self.handle()))?;
-            }
-        }
-        let result = work();
-        if !current.is_null() && current != self.handle() {
-            // SAFETY: this pops the context that was pushed above.
-            let popped = unsafe { call!(cuCtxPopCurrent_v2(&mut current)) };
-            return result.and_then(|value| popped.map(|()| value));
-        }
-        result
+        // SAFETY: `current` is valid for the write.
+        unsafe { call!(cuCtxGetCurrent(&mut current)) }?;
+        let _pushed = if current == self.handle() { None } else { Some(Pushed::new(self)?) };
+        work()
     }
 
     /// Runs a destructor's driver call. Nobody could act on its failure, and a lost context shows in the next call.
@@ -75,6 +64,26 @@ impl Context {
         // SAFETY: both are valid for the write.
         self.enter(|| unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) })?;
         Ok(free as u64)
+    }
+}
+
+/// A context on top of the calling thread's stack.
+struct Pushed;
+
+impl Pushed {
+    #[inline]
+    fn new(context: &Context) -> Result<Self> {
+        // SAFETY: the context is retained.
+        unsafe { call!(cuCtxPushCurrent_v2(context.handle())) }.map(|()| Self)
+    }
+}
+
+impl Drop for Pushed {
+    #[inline]
+    fn drop(&mut self) {
+        // The work is done, and an error in place of its result would leak what it made.
+        // SAFETY: this pops what `new` pushed, and the pointer is valid for the write.
+        let _ = unsafe { call!(cuCtxPopCurrent_v2(&mut ptr::null_mut())) };
     }
 }
 

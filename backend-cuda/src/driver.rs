@@ -17,7 +17,6 @@ const FUNCTIONS: &[&str] = &[
     "cuCtxGetCurrent",
     "cuCtxPopCurrent_v2",
     "cuCtxPushCurrent_v2",
-    "cuCtxSetCurrent",
     "cuDeviceGet",
     "cuDeviceGetAttribute",
     "cuDeviceGetCount",
@@ -185,6 +184,7 @@ fn describe(result: CUresult, function: &str) -> Error {
     let message = format!("{function} failed with {name} ({code}): {description}");
     match code {
         2 => Error::new(ErrorKind::OutOfMemory, message),
+        46 => unavailable(format!("{message}; another process has the GPU to itself, so wait or use another")),
         // A faulting kernel, a timeout or broken memory: the driver gives the same code from then on.
         214 | 700 | 702 | 709 | 710 | 714..=719 => Error::new(
             ErrorKind::ContextLost,

@@ -6,6 +6,7 @@ use std::ffi::CStr;
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute};
 use twinpath_core::backend::{DeviceInfo, GpuInfo};
 use twinpath_core::{Error, ErrorKind, Result};
+use twinpath_kernels::locate::Target;
 
 use crate::context::Context;
 use crate::driver::{self, call};
@@ -16,13 +17,16 @@ use crate::driver::{self, call};
 pub enum GpuChoice {
     /// The one with this index.
     Index(usize),
-    /// The one with the most memory, the first of equals.
+    /// The usable one with the most memory, the first of equals.
     Largest,
-    /// The one with the least memory, the first of equals.
+    /// The usable one with the least memory, the first of equals.
     Smallest,
 }
 
 const PROHIBITED: &str = "prohibited";
+
+/// Of compute capability. The kernels use Volta's cache hints and `__grid_constant__`.
+const OLDEST_MAJOR: u32 = 7;
 
 /// Describes each GPU that `CUDA_VISIBLE_DEVICES` leaves. If there is none, the error says why and what to do.
 pub fn gpus() -> Result<Vec<DeviceInfo>> {
@@ -42,23 +46,52 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn choose(choice: GpuChoice) -> Result<Self> {
-        let all = Self::all()?;
-        let count = all.len();
-        let mut all = all.into_iter();
-        let is_prohibited = |gpu: &Self| gpu.properties.compute_mode == PROHIBITED;
-        let chosen = match choice {
-            GpuChoice::Index(index) => all.nth(index),
-            GpuChoice::Largest => all.min_by_key(|gpu| (is_prohibited(gpu), Reverse(gpu.memory))),
-            GpuChoice::Smallest => all.min_by_key(|gpu| (is_prohibited(gpu), gpu.memory)),
-        };
-        chosen.ok_or_else(|| {
-            let GpuChoice::Index(index) = choice else { unreachable!("there is at least one GPU") };
-            Error::new(
-                ErrorKind::OutOfRange,
-                format!("there is no GPU {index}: the visible ones are numbered 0 to {}", count - 1),
-            )
-        })
+    /// Offers each GPU that the choice allows to `open`, best first, until one opens.
+    pub(crate) fn open_first<T>(choice: GpuChoice, open: impl Fn(Self) -> Result<T>) -> Result<T> {
+        let mut gpus = Self::all()?;
+        match choice {
+            GpuChoice::Index(index) if index < gpus.len() => gpus = vec![gpus.swap_remove(index)],
+            GpuChoice::Index(index) => {
+                let message = format!("there is no GPU {index}: the visible ones are numbered 0 to {}", gpus.len() - 1);
+                return Err(Error::new(ErrorKind::OutOfRange, message));
+            }
+            GpuChoice::Largest => gpus.sort_by_key(|gpu| Reverse(gpu.memory)),
+            GpuChoice::Smallest => gpus.sort_by_key(|gpu| gpu.memory),
+        }
+        // A reason that several GPUs share, such as a missing NVRTC, is given once.
+        let mut refusals: Vec<(String, Error)> = Vec::new();
+        for gpu in gpus {
+            let id = format!("cuda:{}", gpu.properties.index);
+            let error = match gpu.check_usable().and_then(|()| open(gpu)) {
+                Ok(opened) => return Ok(opened),
+                Err(error) => error,
+            };
+            match refusals.iter_mut().find(|(_, earlier)| earlier.to_string() == error.to_string()) {
+                Some((ids, _)) => *ids = format!("{ids}, {id}"),
+                None => refusals.push((id, error)),
+            }
+        }
+        let reasons: Vec<_> = refusals.iter().map(|(ids, error)| format!("{ids}: {error}")).collect();
+        Err(Error::new(refusals[0].1.kind(), reasons.join(". ")))
+    }
+
+    fn check_usable(&self) -> Result<()> {
+        let (name, (major, minor)) = (&self.name, self.properties.compute_capability);
+        if major < OLDEST_MAJOR {
+            return Err(driver::unavailable(format!(
+                "the {name} has compute capability {major}.{minor}, and twinpath needs {OLDEST_MAJOR}.0 or later; use \
+                 another GPU or the CPU"
+            )));
+        }
+        if self.properties.compute_mode == PROHIBITED {
+            return Err(driver::unavailable("its compute mode is prohibited; use another GPU or the CPU"));
+        }
+        Ok(())
+    }
+
+    /// What CUDA's libraries must suit to run here.
+    pub(crate) fn target(&self) -> Result<Target> {
+        Ok(Target { driver_major: Some(driver::load()?), compute_capability: Some(self.properties.compute_capability) })
     }
 
     pub(crate) fn describe(&self, free_memory: Option<u64>) -> DeviceInfo {

@@ -9,11 +9,11 @@ use std::sync::{Arc, Mutex};
 use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{MatMul, Operand};
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
-use twinpath_kernels::locate::{Library, Loaded, Release};
+use twinpath_kernels::locate::{Library, Loaded, Release, Target};
 
 use crate::context::Handle;
 use crate::stream::Stream;
-use crate::{CudaBackend, driver, loading};
+use crate::{CudaBackend, loading};
 
 const CUBLAS: Library = Library {
     name: "cuBLAS",
@@ -92,7 +92,7 @@ fn multiply(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
     let blas = match &mut *slot {
         Some(blas) => blas,
         empty => {
-            let open = || backend.making_room(|| Blas::open(&backend.stream));
+            let open = || backend.making_room(|| Blas::open(&backend.stream, backend.gpu.target()?));
             let opened = backend.timeline.stopwatch.time(Phase::Compile, open);
             empty.insert(opened.map_err(|error| error.context("matmul"))?)
         }
@@ -156,8 +156,8 @@ struct Blas {
 }
 
 impl Blas {
-    fn open(stream: &Arc<Stream>) -> Result<Self> {
-        let functions = CUBLAS.find(Some(driver::load()?), Functions::of)?;
+    fn open(stream: &Arc<Stream>, target: Target) -> Result<Self> {
+        let functions = CUBLAS.find(target, Functions::of)?;
         stream.context().enter(|| {
             let mut handle = ptr::null_mut();
             // SAFETY: `handle` is valid for the write.

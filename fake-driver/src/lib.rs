@@ -2,6 +2,7 @@
 //!
 //! It has memory, copies and the order of streams, but runs no kernels, so it proves nothing about them. `FAKE_GPUS`
 //! lists each GPU's memory in GiB, of which half is free, and `FAKE_CUDA_VERSION` replaces 13000.
+//! `FAKE_CAPABILITIES` lists compute capabilities in place of 90, and `FAKE_TAKEN` the GPUs that other processes hold.
 
 #![allow(non_snake_case, missing_docs, clippy::missing_safety_doc, reason = "NVIDIA names and documents these")]
 
@@ -18,6 +19,7 @@ use crate::machine::{Machine, Resource, Work};
 
 const INVALID_VALUE: u32 = 1;
 const OUT_OF_MEMORY: u32 = 2;
+const DEVICE_UNAVAILABLE: u32 = 46;
 const NO_DEVICE: u32 = 100;
 const NOT_FOUND: u32 = 500;
 const ILLEGAL_ADDRESS: u32 = 700;
@@ -80,9 +82,33 @@ fn planned_failure() -> u32 {
     }
 }
 
+fn numbers(variable: &str) -> Vec<i32> {
+    std::env::var(variable).unwrap_or_default().split(',').filter_map(|number| number.parse().ok()).collect()
+}
+
 fn gpus() -> Vec<usize> {
-    let list = std::env::var("FAKE_GPUS").unwrap_or_default();
-    list.split(',').filter_map(|gibibytes| gibibytes.parse::<usize>().ok()).map(|gibibytes| gibibytes << 30).collect()
+    numbers("FAKE_GPUS").into_iter().map(|gibibytes| (gibibytes as usize) << 30).collect()
+}
+
+fn capability(device: i32) -> i32 {
+    numbers("FAKE_CAPABILITIES").get(device as usize).copied().unwrap_or(90)
+}
+
+/// The calling thread's context, which is its GPU's index plus one, or 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn fake_current_context() -> usize {
+    CONTEXTS.with_borrow(|stack| stack.last().copied().unwrap_or(0))
+}
+
+/// The functions that work without a current context.
+const WITHOUT_CONTEXT: [&str; 4] = ["cuInit", "cuDriver", "cuDevice", "cuCtx"];
+
+/// Starts a call, and gives the code that it should fail with, or 0.
+fn begin(function: &str) -> u32 {
+    if fake_current_context() == 0 && !WITHOUT_CONTEXT.iter().any(|start| function.starts_with(start)) {
+        machine().misuse(&format!("{function} on a thread with no context"));
+    }
+    planned_failure()
 }
 
 /// The memory that the current context may take.
@@ -99,7 +125,7 @@ macro_rules! functions {
     ($(fn $name:ident($($argument:tt: $type:ty),*) $body:block)+) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> u32 {
-            match planned_failure() {
+            match begin(stringify!($name)) {
                 // SAFETY: as with the real driver, the caller passes valid pointers.
                 #[allow(unused_unsafe)]
                 0 => unsafe { $body },
@@ -139,19 +165,19 @@ getters! {
     cuDeviceGet(index: i32) -> i32 = index;
     cuDeviceTotalMem_v2(device: i32) -> usize = gpus()[device as usize];
     cuDeviceGetName() -> [u8; 9] = *b"Fake GPU\0";
-    cuDeviceGetAttribute(attribute: u32) -> i32 = match attribute {
+    cuDeviceGetAttribute(attribute: u32, device: i32) -> i32 = match attribute {
         1 => 1024,
         8 => 48 << 10,
         16 => 100,
+        20 if numbers("FAKE_TAKEN").contains(&device) => 3,
         36 => 2_000_000,
         37 => 4096,
-        75 => 9,
+        75 => capability(device) / 10,
+        76 => capability(device) % 10,
         115 => i32::from(std::env::var_os("FAKE_NO_POOLS").is_none()),
         _ => 0,
     };
-    cuDevicePrimaryCtxRetain(device: i32) -> usize = { machine().retains += 1; device as usize + 1 };
-    cuCtxGetCurrent() -> usize = CONTEXTS.with_borrow(|stack| stack.last().copied().unwrap_or(0));
-    cuCtxPopCurrent_v2() -> usize = CONTEXTS.with_borrow_mut(Vec::pop).unwrap_or(0);
+    cuCtxGetCurrent() -> usize = fake_current_context();
     cuStreamCreate() -> usize = machine().create(Resource::Stream);
     cuEventCreate() -> usize = machine().create(Resource::Event(None));
     cuMemPoolCreate() -> usize = machine().create(Resource::Other);
@@ -164,7 +190,14 @@ getters! {
 
 functions! {
     fn cuInit() { if gpus().is_empty() { NO_DEVICE } else { 0 } }
-    fn cuCtxSetCurrent(context: usize) { CONTEXTS.set(vec![context]); 0 }
+    fn cuDevicePrimaryCtxRetain(context: &mut usize, device: i32) {
+        if numbers("FAKE_TAKEN").contains(&device) {
+            return DEVICE_UNAVAILABLE;
+        }
+        machine().retains += 1;
+        *context = device as usize + 1;
+        0
+    }
     fn cuCtxPushCurrent_v2(context: usize) { CONTEXTS.with_borrow_mut(|stack| stack.push(context)); 0 }
     fn cuMemGetInfo_v2(free: &mut usize, total: &mut usize) {
         (*free, *total) = (capacity().saturating_sub(machine().held_bytes()), 2 * capacity());
@@ -231,6 +264,12 @@ destructors!(cuStreamDestroy_v2 cuEventDestroy_v2 cuMemPoolDestroy cuMemFree_v2 
 
 idle!(cuFuncSetAttribute cuLaunchKernelEx cuMemcpyDtoDAsync_v2 cuMemPoolSetAttribute);
 
+/// It fails only on an empty stack.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuCtxPopCurrent_v2(context: &mut usize) -> u32 {
+    CONTEXTS.with_borrow_mut(Vec::pop).map(|popped| *context = popped).map_or(INVALID_VALUE, |()| 0)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFreeAsync(address: usize, stream: usize) -> u32 {
     machine().queue(stream, Work::Free(address));
@@ -247,6 +286,7 @@ pub extern "C" fn cuDevicePrimaryCtxRelease_v2() -> u32 {
 pub unsafe extern "C" fn cuGetErrorName(code: u32, text: *mut *const c_char) -> u32 {
     let name: &CStr = match code {
         OUT_OF_MEMORY => c"CUDA_ERROR_OUT_OF_MEMORY",
+        DEVICE_UNAVAILABLE => c"CUDA_ERROR_DEVICE_UNAVAILABLE",
         NO_DEVICE => c"CUDA_ERROR_NO_DEVICE",
         ILLEGAL_ADDRESS => c"CUDA_ERROR_ILLEGAL_ADDRESS",
         _ => c"CUDA_ERROR_UNKNOWN",

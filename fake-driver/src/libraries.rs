@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::sync::Mutex;
 
 use crate::loading::forbid_a_load_under_way;
-use crate::{OUT_OF_MEMORY, capacity, machine, planned_failure};
+use crate::{OUT_OF_MEMORY, begin, capacity, machine, planned_failure};
 
 const OWN_BYTES: usize = 16 << 20;
 const WORK_AREA_BYTES: usize = 1 << 20;
@@ -41,7 +41,7 @@ macro_rules! idle {
         #[unsafe(no_mangle)]
         pub extern "C" fn $name() -> c_int {
             forbid_a_load_under_way();
-            status(planned_failure(), $codes)
+            status(begin(stringify!($name)), $codes)
         }
     )+};
 }

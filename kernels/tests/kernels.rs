@@ -1,4 +1,4 @@
-//! Compiles every kernel, and a spread of generated ones, with each NVRTC for sm_75 and sm_90. Needs no GPU.
+//! Compiles every kernel, and a spread of generated ones, with each NVRTC for its oldest GPU and sm_90. Needs no GPU.
 
 mod compiler_support;
 
@@ -235,8 +235,9 @@ const WORK: &[(&str, Work)] = &[
 ];
 
 fn compiles_cleanly(compiler: &Compiler, work: Work) {
+    let oldest = Architecture::new(7, if compiler.version().0 == 12 { 0 } else { 5 });
     for kernel in kernels_of(work) {
-        for architecture in [Architecture::new(7, 5), Architecture::new(9, 0)] {
+        for architecture in [oldest, Architecture::new(9, 0)] {
             let program = kernel.program().unwrap();
             let compiled =
                 compiler.compile(&program, architecture).unwrap_or_else(|error| panic!("{error}\n{}", program.source));

@@ -92,6 +92,16 @@ fn says_why_one_does_not_suit(compiler: &Compiler) {
     }
 }
 
+fn a_v100_gets_cuda_12_under_any_driver(compiler: &Compiler) {
+    let v100 = [("TWINPATH_NVRTC", compiler.path()), ("DRIVER", Path::new("13")), ("ARCHITECTURE", Path::new("sm_70"))];
+    let out = search(&v100);
+    if compiler.version().0 == 12 {
+        assert!(out.starts_with(compiler.path().to_str().unwrap()), "{out}");
+    } else {
+        assert!(out.contains("dropped sm_70") && out.ends_with("`pip install nvidia-cuda-nvrtc-cu12`\n"), "{out}");
+    }
+}
+
 fn unless_installed_for_all(name: &str, test: fn()) -> Trial {
     Trial::ignorable_test(name, move || {
         if is_installed_for_all() {
@@ -104,7 +114,11 @@ fn unless_installed_for_all(name: &str, test: fn()) -> Trial {
 
 fn main() -> ExitCode {
     child::serve();
-    let mut trials = compiler_support::trials![a_wrong_variable_has_no_fall_back, says_why_one_does_not_suit];
+    let mut trials = compiler_support::trials![
+        a_wrong_variable_has_no_fall_back,
+        says_why_one_does_not_suit,
+        a_v100_gets_cuda_12_under_any_driver
+    ];
     trials.push(unless_installed_for_all("none_gives_the_places_and_the_fix", none_gives_the_places_and_the_fix));
     #[cfg(target_os = "linux")]
     trials.push(match compiler_support::compilers() {

@@ -2,14 +2,15 @@
 
 use std::ffi::{c_int, c_longlong, c_void};
 use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use twinpath_core::backend::FftKind;
+use twinpath_core::backend::threads::lock;
 use twinpath_core::{DType, Error, ErrorKind, Result};
-use twinpath_kernels::locate::{Library, Loaded, Release};
+use twinpath_kernels::locate::{Library, Loaded, Release, Target};
 
+use crate::loading;
 use crate::stream::Stream;
-use crate::{driver, loading};
 
 const CUFFT: Library = Library {
     name: "cuFFT",
@@ -52,14 +53,17 @@ struct Cufft {
 }
 
 impl Cufft {
-    /// A failure is not remembered, so a program that installs the library can go on.
-    fn get() -> Result<&'static Self> {
-        static LOADED: OnceLock<Cufft> = OnceLock::new();
-        if let Some(cufft) = LOADED.get() {
+    /// GPUs of different ages may need different releases. A failure is not remembered, so a program that installs
+    /// the library can go on.
+    fn get(target: Target) -> Result<&'static Self> {
+        static LOADED: Mutex<Vec<(Target, &Cufft)>> = Mutex::new(Vec::new());
+        let mut loaded = lock(&LOADED);
+        if let Some(&(_, cufft)) = loaded.iter().find(|(known, _)| *known == target) {
             return Ok(cufft);
         }
-        let found = CUFFT.find(Some(driver::load()?), |library| Self::new(&library))?;
-        Ok(LOADED.get_or_init(|| found))
+        let cufft = &*Box::leak(Box::new(CUFFT.find(target, |library| Self::new(&library))?));
+        loaded.push((target, cufft));
+        Ok(cufft)
     }
 
     fn new(library: &Loaded) -> Result<Self, String> {
@@ -111,8 +115,8 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(problem: Problem, stream: &Arc<Stream>) -> Result<Self> {
-        let (cufft, mut handle) = (Cufft::get()?, 0);
+    pub(super) fn new(problem: Problem, stream: &Arc<Stream>, target: Target) -> Result<Self> {
+        let (cufft, mut handle) = (Cufft::get(target)?, 0);
         // SAFETY: `handle` is valid for the write.
         stream.context().enter(|| loading::alone(|| check(unsafe { (cufft.create)(&mut handle) })))?;
         let (Problem { code, batch, .. }, mut lengths) = (&problem, problem.shape.clone());

@@ -35,16 +35,17 @@ pub(crate) fn run(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
 fn transform(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
     let problem = || Problem::new(job.kind, job.dtype, job.shape, job.batch);
     let wanted = problem()?;
+    let plan_for = |problem| Plan::new(problem, &backend.stream, backend.gpu.target()?);
     // Held to the end, because the work area is a setting of the plan.
     let mut plans = lock(&backend.fft_plans.0);
     let plan = match plans.iter().position(|plan| plan.problem == wanted) {
         Some(index) => plans.remove(index),
-        None => backend.timeline.stopwatch.time(Phase::Compile, || match Plan::new(wanted, &backend.stream) {
+        None => backend.timeline.stopwatch.time(Phase::Compile, || match plan_for(wanted) {
             // cuFFT takes its tables from the driver, which cannot give what the pool and the other plans hold.
             Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Driver) => {
                 plans.clear();
                 backend.make_room()?;
-                Plan::new(problem()?, &backend.stream)
+                plan_for(problem()?)
             }
             result => result,
         })?,

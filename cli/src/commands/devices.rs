@@ -18,22 +18,26 @@ pub(crate) struct Devices {
 
 impl Devices {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
-        let mut devices = vec![session.open(Backend::Cpu)?.info()];
+        let mut devices = vec![(session.open(Backend::Cpu)?.info(), None)];
+        let why_not = |backend: Backend| backend.open().err().map(|error| error.to_string());
         let problem = match twinpath::gpus() {
             Ok(gpus) => {
-                devices.extend(gpus);
-                // A GPU can be listed and still not open, as when NVRTC is missing.
-                Backend::CudaLargest.open().err()
+                // A GPU can be listed and still not open, as when it is too old or NVRTC is missing.
+                devices.extend(gpus.into_iter().enumerate().map(|(index, gpu)| (gpu, why_not(Backend::Cuda(index)))));
+                devices[1..].iter().all(|(_, error)| error.is_some()).then(|| why_not(Backend::CudaLargest)).flatten()
             }
-            Err(error) => Some(error),
+            Err(error) => Some(error.to_string()),
         };
         if self.json {
-            let (devices, problem) = (Value::from_iter(devices.iter().map(to_json)), problem.map(|e| e.to_string()));
+            let devices = Value::from_iter(devices.iter().map(|(info, error)| to_json(info, error.as_deref())));
             return print(format_args!("{:#}", json!({ "devices": devices, "cuda_error": problem })));
         }
-        for info in &devices {
+        for (info, error) in devices {
             print(format_args!("{}  {}", info.id, info.name))?;
-            properties(info).iter().try_for_each(|(name, value)| print(format_args!("  {name:<25}{value}")))?;
+            let error = error.filter(|_| problem.is_none()).map(|error| ("passed over", error));
+            for (name, value) in properties(&info).into_iter().chain(error) {
+                print(format_args!("  {name:<25}{value}"))?;
+            }
         }
         problem.map_or(Ok(()), |problem| print(format_args!("no usable GPU: {problem}")))
     }
@@ -61,7 +65,7 @@ fn properties(info: &DeviceInfo) -> Vec<(&'static str, String)> {
     common.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(of_a_gpu).collect()
 }
 
-fn to_json(info: &DeviceInfo) -> Value {
+fn to_json(info: &DeviceInfo, error: Option<&str>) -> Value {
     let gpu = info.gpu.as_ref().map(|gpu| {
         json!({
             "index": gpu.index,
@@ -83,5 +87,6 @@ fn to_json(info: &DeviceInfo) -> Value {
         "threads": info.threads,
         "simd": info.simd,
         "gpu": gpu,
+        "error": error,
     })
 }

@@ -1,16 +1,19 @@
 //! The CUDA backend on the fake driver. A driver is loaded once for a process, so each test runs in a child.
 
+mod choice;
 mod failures;
 mod loading;
 mod memory;
 
 use std::env::{self, consts};
+use std::path::PathBuf;
 use std::process::{self, Command, ExitCode};
 use std::thread;
 use std::time::Duration;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use twinpath::{ErrorKind, Result};
+use twinpath_kernels::Compiler;
 
 use crate::memory::work;
 
@@ -18,9 +21,13 @@ type Test = fn() -> Result<()>;
 type Settings = &'static [(&'static str, &'static str)];
 
 const FOUR_GPUS: (&str, &str) = ("FAKE_GPUS", "24,80,2,80");
+const TWO_GPUS: (&str, &str) = ("FAKE_GPUS", "1,1");
 const ONE_GPU: (&str, &str) = ("FAKE_GPUS", "1");
 const NO_POOLS: (&str, &str) = ("FAKE_NO_POOLS", "1");
 const SLOW_LOADS: (&str, &str) = ("FAKE_SLOW_LOADS", "1");
+
+/// The test that needs NVRTC 12.
+const V100: &str = "a_v100_gets_cuda_12s_libraries";
 
 /// A child that takes longer counts as hung.
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -31,6 +38,15 @@ const TESTS: &[(&str, Settings, Test)] = &[
     #[cfg(unix)]
     ("a_forked_child_never_calls_the_driver", &[FOUR_GPUS], a_forked_child_never_calls_the_driver),
     ("gpus_are_chosen_by_index_or_memory", &[FOUR_GPUS], gpus_are_chosen_by_index_or_memory),
+    ("threads_keep_their_context", &[FOUR_GPUS], choice::threads_keep_their_context),
+    ("old_gpus_are_passed_over", &[FOUR_GPUS, ("FAKE_CAPABILITIES", "90,61,52,60")], choice::old_gpus_are_passed_over),
+    ("a_taken_gpu_is_passed_over", &[TWO_GPUS, ("FAKE_TAKEN", "0")], choice::a_taken_gpu_is_passed_over),
+    (
+        "each_refusal_is_named",
+        &[TWO_GPUS, ("FAKE_TAKEN", "0"), ("FAKE_CAPABILITIES", "90,61")],
+        choice::each_refusal_is_named,
+    ),
+    (V100, &[TWO_GPUS, ("FAKE_CAPABILITIES", "90,70")], choice::a_v100_gets_cuda_12s_libraries),
     ("hidden_gpus_are_explained", &[("CUDA_VISIBLE_DEVICES", "7")], || is_unavailable("CUDA_VISIBLE_DEVICES is \"7\"")),
     ("an_old_driver_is_explained", &[FOUR_GPUS, ("FAKE_CUDA_VERSION", "11080")], || is_unavailable("525 or newer")),
     ("a_missing_nvrtc_is_explained", &[FOUR_GPUS, ("TWINPATH_NVRTC", "/nowhere")], || is_unavailable("TWINPATH_NVRTC")),
@@ -78,8 +94,10 @@ fn run_child(name: &str, settings: Settings) -> Result<Completion, Failed> {
     if !cfg!(target_os = "linux") {
         return Ok(Completion::ignored_with("the fake driver is for Linux"));
     }
-    let Some(nvrtc) = env::var_os("TWINPATH_TEST_NVRTC").and_then(|list| env::split_paths(&list).last()) else {
-        return Ok(Completion::ignored_with("TWINPATH_TEST_NVRTC is not set"));
+    let suits = |path: &PathBuf| name != V100 || Compiler::from_path(path).is_ok_and(|nvrtc| nvrtc.version().0 == 12);
+    let Some(nvrtc) = env::var_os("TWINPATH_TEST_NVRTC").and_then(|list| env::split_paths(&list).filter(suits).last())
+    else {
+        return Ok(Completion::ignored_with("TWINPATH_TEST_NVRTC lists no NVRTC for it"));
     };
     if name == "kernels_are_unloaded_in_the_end" && env::var_os("TWINPATH_LARGE").is_none_or(|value| value != "1") {
         return Ok(Completion::ignored_with("it compiles for minutes, and TWINPATH_LARGE is not 1"));
@@ -111,6 +129,8 @@ struct Controls {
     unbalanced: extern "C" fn() -> usize,
     modules: extern "C" fn() -> usize,
     loads: extern "C" fn() -> usize,
+    current_context: extern "C" fn() -> usize,
+    push_context: extern "C" fn(usize) -> u32,
 }
 
 fn controls() -> Controls {
@@ -124,6 +144,8 @@ fn controls() -> Controls {
             unbalanced: *library.get(b"fake_unbalanced").unwrap(),
             modules: *library.get(b"fake_modules").unwrap(),
             loads: *library.get(b"fake_loads").unwrap(),
+            current_context: *library.get(b"fake_current_context").unwrap(),
+            push_context: *library.get(b"cuCtxPushCurrent_v2").unwrap(),
         }
     }
 }

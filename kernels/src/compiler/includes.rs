@@ -3,7 +3,7 @@
 //! This is no preprocessor: it also sees directives in comments, strings and dead branches. That errs on the safe
 //! side, where the only cost is a compile.
 
-use super::Program;
+use super::program::Program;
 
 /// Whether the result may depend on anything but the program's own texts.
 pub(super) fn may_read_files(program: &Program) -> bool {

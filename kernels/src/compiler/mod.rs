@@ -13,7 +13,7 @@ use std::time::Instant;
 use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::cache::{self, Key};
-use crate::locate::{Library, Loaded, Release};
+use crate::locate::{Library, Loaded, Release, Target};
 pub use architecture::Architecture;
 use nvrtc::{Nvrtc, Output};
 pub use program::{Compiled, Program};
@@ -47,11 +47,12 @@ impl Compiler {
     /// [`Unavailable`](ErrorKind::Unavailable), with the places tried, why any copy was passed over, and the fix.
     pub fn load(driver_major: Option<u32>, architecture: Option<Architecture>) -> Result<Arc<Self>> {
         let mut ptx_only = None;
-        let found = NVRTC.find(driver_major, |library| {
+        let compute_capability = architecture.map(|wanted| (wanted.major(), wanted.minor()));
+        let target = Target { driver_major, compute_capability };
+        let found = NVRTC.find(target, |library| {
             let compiler = Self::new(library)?;
-            let (major, _) = compiler.version();
-            if let Some(driver) = driver_major.filter(|&driver| driver < major) {
-                return Err(format!("it is for CUDA {major}, newer than the driver's CUDA {driver}"));
+            if let Some(reason) = target.objection_to(compiler.version().0) {
+                return Err(reason);
             }
             match architecture {
                 Some(wanted) if compiler.nearest(wanted)? != wanted => {
@@ -184,6 +185,17 @@ impl Compiler {
         let parts =
             [&self.identity, &program.name, &program.source, &header_count].into_iter().chain(headers).chain(options);
         Key::new(parts.map(String::as_bytes))
+    }
+}
+
+impl Program {
+    /// Compiles for an architecture, or reads the result from the cache. It needs NVRTC, but no GPU or driver.
+    ///
+    /// # Errors
+    /// [`Compile`](ErrorKind::Compile), with the compiler's log; [`Unavailable`](ErrorKind::Unavailable) if no NVRTC
+    /// for that architecture is found.
+    pub fn compile(&self, architecture: Architecture) -> Result<Compiled> {
+        Compiler::load(None, Some(architecture))?.compile(self, architecture)
     }
 }
 

@@ -5,7 +5,8 @@ use std::{panic, ptr, thread};
 
 use twinpath_core::{Error, ErrorKind, Result};
 
-use super::{Architecture, Program};
+use super::architecture::Architecture;
+use super::program::Program;
 use crate::locate::Loaded;
 
 type Status = c_int;

@@ -8,8 +8,6 @@ use std::time::Duration;
 
 use twinpath_core::{Error, ErrorKind, Result};
 
-use super::{Architecture, Compiler};
-
 /// The name and the text of the header that every program may include.
 const OWN_HEADER: (&str, &str) = ("twinpath.cuh", include_str!("../../include/twinpath.cuh"));
 
@@ -84,15 +82,6 @@ impl Program {
     #[must_use]
     pub fn with_fresh_compile(self) -> Self {
         Self { fresh: true, ..self }
-    }
-
-    /// Compiles for an architecture, or reads the result from the cache. It needs NVRTC, but no GPU or driver.
-    ///
-    /// # Errors
-    /// [`Compile`](ErrorKind::Compile), with the compiler's log; [`Unavailable`](ErrorKind::Unavailable) if no NVRTC
-    /// for that architecture is found.
-    pub fn compile(&self, architecture: Architecture) -> Result<Compiled> {
-        Compiler::load(None, Some(architecture))?.compile(self, architecture)
     }
 
     /// The program with `twinpath.cuh` among its headers, if it includes anything that it does not hold.

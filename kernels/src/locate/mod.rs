@@ -43,17 +43,41 @@ impl Release {
     }
 }
 
+/// What a library has to run on, as far as that is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    /// The major version of the newest CUDA that the driver runs.
+    pub driver_major: Option<u32>,
+    /// The GPU's, as major and minor.
+    pub compute_capability: Option<(u32, u32)>,
+}
+
+impl Target {
+    /// Why the libraries of this major version of CUDA do not run here, if they do not.
+    pub(crate) fn objection_to(self, cuda: u32) -> Option<String> {
+        if let Some(driver) = self.driver_major.filter(|&driver| driver < cuda) {
+            return Some(format!("it is for CUDA {cuda}, newer than the driver's CUDA {driver}"));
+        }
+        let (major, minor) = self.compute_capability.filter(|_| cuda >= 13 && self.predates_cuda_13())?;
+        Some(format!("it is for CUDA {cuda}, which has dropped sm_{major}{minor}"))
+    }
+
+    fn predates_cuda_13(self) -> bool {
+        self.compute_capability.is_some_and(|capability| capability < (7, 5))
+    }
+}
+
 impl Library {
     /// Loads each copy of the library in turn, until `accept` takes one. It refuses one by giving a reason.
     ///
     /// If [`variable`](Self::variable) is set, only what it names is tried. Otherwise the order is the loader's path,
-    /// the [preferred](prefer) roots, toolkits, the conda environment and pip wheels. Releases newer than
-    /// `driver_major` are passed over.
+    /// the [preferred](prefer) roots, toolkits, the conda environment and pip wheels. Releases that are too new
+    /// for the `target` are passed over.
     ///
     /// # Errors
     /// [`Unavailable`](ErrorKind::Unavailable), with the places tried, each reason given, and the fix.
-    pub fn find<T>(&self, driver_major: Option<u32>, accept: impl FnMut(Loaded) -> Result<T, String>) -> Result<T> {
-        let mut search = Search::new(self, driver_major, accept);
+    pub fn find<T>(&self, target: Target, accept: impl FnMut(Loaded) -> Result<T, String>) -> Result<T> {
+        let mut search = Search::new(self, target, accept);
         if let Some(path) = env::var_os(self.variable).filter(|path| !path.is_empty()) {
             let path = Path::new(&path);
             return search.at(path).ok_or_else(|| {
@@ -86,7 +110,7 @@ impl Library {
     /// Like [`find`](Self::find), but tries only `path`: the library's file, its folder, or the root of a toolkit,
     /// of a conda environment or of installed wheels.
     pub fn find_at<T>(&self, path: &Path, accept: impl FnMut(Loaded) -> Result<T, String>) -> Result<T> {
-        let mut search = Search::new(self, None, accept);
+        let mut search = Search::new(self, Target::default(), accept);
         search
             .at(path)
             .ok_or_else(|| search.failure(&format!("`{}` gives no usable {}", path.display(), self.name), ""))
@@ -96,12 +120,15 @@ impl Library {
         self.releases.iter().map(Release::file).collect::<Vec<_>>().join(" or ")
     }
 
-    fn how_to_install(&self, driver_major: Option<u32>) -> String {
+    fn how_to_install(&self, target: Target) -> String {
         let package = self.package;
-        match driver_major {
+        match target.driver_major {
             Some(major @ ..12) => format!(
                 "The driver is for CUDA {major}: update it to CUDA 12 or later, then run `pip install {package}-cu12`"
             ),
+            _ if target.predates_cuda_13() => {
+                format!("To install it for this GPU, which needs CUDA 12's, run `pip install {package}-cu12`")
+            }
             Some(12) => format!("To install it for this CUDA 12 driver, run `pip install {package}-cu12`"),
             Some(major) => format!("To install it for this CUDA {major} driver, run `pip install {package}`"),
             None => format!(
@@ -114,15 +141,15 @@ impl Library {
 /// One search, with what it has refused so far.
 struct Search<'a, F> {
     library: &'a Library,
-    driver_major: Option<u32>,
+    target: Target,
     accept: F,
     seen: HashSet<PathBuf>,
     refusals: Vec<String>,
 }
 
 impl<'a, T, F: FnMut(Loaded) -> Result<T, String>> Search<'a, F> {
-    fn new(library: &'a Library, driver_major: Option<u32>, accept: F) -> Self {
-        Self { library, driver_major, accept, seen: HashSet::new(), refusals: Vec::new() }
+    fn new(library: &'a Library, target: Target, accept: F) -> Self {
+        Self { library, target, accept, seen: HashSet::new(), refusals: Vec::new() }
     }
 
     fn at(&mut self, path: &Path) -> Option<T> {
@@ -184,8 +211,7 @@ impl<'a, T, F: FnMut(Loaded) -> Result<T, String>> Search<'a, F> {
     fn too_new(&self, file: &Path) -> Option<String> {
         let name = file.file_name()?.to_str()?;
         let cuda = self.library.releases.iter().find(|release| name.starts_with(release.file()))?.cuda;
-        let driver = self.driver_major.filter(|&driver| driver < cuda)?;
-        Some(format!("it is for CUDA {cuda}, newer than the driver's CUDA {driver}"))
+        self.target.objection_to(cuda)
     }
 
     fn refuse(&mut self, path: &Path, reason: String) -> Option<T> {
@@ -197,7 +223,7 @@ impl<'a, T, F: FnMut(Loaded) -> Result<T, String>> Search<'a, F> {
     }
 
     fn failure(&self, problem: &str, advice: &str) -> Error {
-        let install = self.library.how_to_install(self.driver_major);
+        let install = self.library.how_to_install(self.target);
         Error::new(ErrorKind::Unavailable, format!("{problem}. {}{advice}{install}", self.refusals.concat()))
     }
 }
