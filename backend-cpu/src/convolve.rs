@@ -6,7 +6,7 @@
 use std::ops::{Mul, Range};
 use std::sync::OnceLock;
 
-use twinpath_core::backend::{Convolve, Grid, HostBuffer};
+use twinpath_core::backend::{Convolve, HostBuffer, VoxelBox};
 use twinpath_core::{DType, Element, Result, cast};
 
 use crate::memory::{CACHE_LINE, prefetch};
@@ -157,8 +157,8 @@ impl<'a, T: Sample> BandFilter<'a, T> {
     }
 }
 
-fn row_of<T>(grid: &Grid<'_>, z: usize, y: usize) -> *mut T {
-    (grid.place.address() as *mut T).wrapping_offset(z as isize * grid.strides[0] + y as isize * grid.strides[1])
+fn row_of<T>(voxels: &VoxelBox<'_>, z: usize, y: usize) -> *mut T {
+    (voxels.place.address() as *mut T).wrapping_offset(z as isize * voxels.strides[0] + y as isize * voxels.strides[1])
 }
 
 /// Sets `out[i]` to the sum over `k` of `taps[k] * rows[k][offset + i]`.

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use twinpath_core::backend::threads::lock;
-use twinpath_core::backend::{MatMul, Operand};
+use twinpath_core::backend::{Accumulation, BlasMatrix, MatMul};
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 use twinpath_kernels::locate::{Library, Loaded, Release, Target};
 
@@ -78,7 +78,7 @@ pub(crate) fn run(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
 }
 
 fn multiply(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
-    let doubles = [job.scale, f64::from(u8::from(job.accumulates))];
+    let doubles = [job.scale, f64::from(u8::from(job.accumulation == Accumulation::Add))];
     let singles = doubles.map(|factor| factor as f32);
     let (kind, compute, [scale, kept]) = match job.dtype {
         DType::F32 => {
@@ -98,7 +98,7 @@ fn multiply(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
         }
     };
     // cuBLAS goes by columns, so it sees each matrix that lies by rows as its transpose, and computes Bᵀ·Aᵀ.
-    let parts = |matrix: Operand<'_>| (c_int::from(!matrix.by_rows), matrix.place.address(), matrix.pitch as i64);
+    let parts = |matrix: BlasMatrix<'_>| (c_int::from(!matrix.by_rows), matrix.place.address(), matrix.pitch as i64);
     let [first, second, to] = [job.right, job.left, job.destination].map(parts);
     let [rows, columns, inner] = [job.columns, job.rows, job.inner].map(|len| len as i64);
     // SAFETY: the descriptor names matrices of these sizes and this type, and the factors are read before it returns.

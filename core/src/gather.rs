@@ -5,29 +5,10 @@ use std::fmt;
 use ndarray::{Dimension, IntoDimension, Ix1, Ix2};
 
 use crate::access::Access;
-use crate::backend::Place;
+use crate::backend::Gather;
 use crate::error::{Result, bail};
 use crate::layout::{Shape, ShapeText};
-use crate::{Array, ArrayBase, DType, Device, Element, Integer, Matrix, Vector, cast};
-
-/// The descriptor of [`ComputeBackend::gather`](crate::backend::ComputeBackend::gather).
-///
-/// Element `[outer, i, inner]` of the result is element `[outer, indices[i], inner]` of the source.
-#[non_exhaustive]
-pub struct Gather<'a> {
-    /// The result's shape.
-    pub shape: [usize; 3],
-    /// The type of the elements.
-    pub dtype: DType,
-    /// The source's first element.
-    pub source: Place<'a>,
-    /// The source's strides, in elements. They may be 0 or negative.
-    pub strides: [isize; 3],
-    /// Contiguous u64, all in range.
-    pub indices: Place<'a>,
-    /// The result, which is contiguous.
-    pub destination: Place<'a>,
-}
+use crate::{Array, ArrayBase, Device, Element, Integer, Matrix, Vector, cast};
 
 /// Indices on a device, for [`gather`](ArrayBase::gather). They may repeat and come in any order.
 ///

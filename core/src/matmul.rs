@@ -3,50 +3,13 @@
 use ndarray::{Ix1, Ix2, NewAxis, s};
 
 use crate::access::{Access, WriteAccess};
-use crate::backend::Place;
+use crate::backend::{Accumulation, BlasMatrix, MatMul};
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::ShapeText;
 use crate::{AnyArray, AnyView, ArrayBase, DType, Element, Float, Matrix, Number, cast};
 
-/// The descriptor of [`ComputeBackend::matmul`](crate::backend::ComputeBackend::matmul).
-///
-/// It computes `scale * left · right`. The order of the sums is free, and products may be fused into them.
-#[non_exhaustive]
-pub struct MatMul<'a> {
-    /// The rows of `left` and of the result.
-    pub rows: usize,
-    /// The columns of `left` and the rows of `right`.
-    pub inner: usize,
-    /// The columns of `right` and of the result.
-    pub columns: usize,
-    /// The type of all three matrices: f32 or f64.
-    pub dtype: DType,
-    /// The factor on the product, which `dtype` holds exactly.
-    pub scale: f64,
-    /// The first factor.
-    pub left: Operand<'a>,
-    /// The second factor.
-    pub right: Operand<'a>,
-    /// The result, which lies by rows and overlaps neither factor.
-    pub destination: Operand<'a>,
-    /// Whether to add to the destination. Otherwise it is not read.
-    pub accumulates: bool,
-}
-
-/// A matrix as BLAS takes it: contiguous lines that do not overlap.
-#[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct Operand<'a> {
-    /// The first element.
-    pub place: Place<'a>,
-    /// Whether the lines are its rows, or else its columns.
-    pub by_rows: bool,
-    /// The elements from one line to the next.
-    pub pitch: usize,
-}
-
-impl<'a> Operand<'a> {
+impl<'a> BlasMatrix<'a> {
     fn of(matrix: &'a AnyView<'_>) -> Option<Self> {
         let lines_along = |axis: usize| {
             let (len, lines) = (matrix.shape()[axis], matrix.shape()[1 - axis]);
@@ -70,7 +33,7 @@ impl<S: Access, T: Float> ArrayBase<S, T, Ix2> {
     pub fn matmul(&self, right: &ArrayBase<impl Access, T, Ix2>) -> Result<Matrix<T::Sum>> {
         let (left, right) = (self.view().into_any(), right.view().into_any());
         let mut result = self.device().uninit(T::Sum::DTYPE, &check(&left, &right)?)?;
-        multiply(&mut result, 1.0, &left, &right, false)?;
+        multiply(&mut result, 1.0, &left, &right, Accumulation::Replace)?;
         Ok(result)
     }
 }
@@ -82,7 +45,7 @@ impl<S: WriteAccess, Sum: Number> ArrayBase<S, Sum, Ix2> {
         left: &ArrayBase<impl Access, T, Ix2>,
         right: &ArrayBase<impl Access, T, Ix2>,
     ) -> Result<()> {
-        multiply(self, 1.0, &left.view().into_any(), &right.view().into_any(), false)
+        multiply(self, 1.0, &left.view().into_any(), &right.view().into_any(), Accumulation::Replace)
     }
 
     /// Adds `scale` times [`left.matmul(right)`](ArrayBase::matmul), as the update for a mini-batch does. As in
@@ -93,7 +56,7 @@ impl<S: WriteAccess, Sum: Number> ArrayBase<S, Sum, Ix2> {
         left: &ArrayBase<impl Access, T, Ix2>,
         right: &ArrayBase<impl Access, T, Ix2>,
     ) -> Result<()> {
-        multiply(self, cast(scale), &left.view().into_any(), &right.view().into_any(), true)
+        multiply(self, cast(scale), &left.view().into_any(), &right.view().into_any(), Accumulation::Add)
     }
 }
 
@@ -137,7 +100,7 @@ fn multiply<T: Number>(
     scale: f64,
     left: &AnyView<'_>,
     right: &AnyView<'_>,
-    accumulates: bool,
+    accumulation: Accumulation,
 ) -> Result<()> {
     let shape = check(left, right)?;
     left.device().check_same(result.device(), "matmul")?;
@@ -146,29 +109,35 @@ fn multiply<T: Number>(
         bail!(Shape, "matmul: the product is {product}, but the destination is {destination}");
     }
     if left.is_empty() || right.is_empty() || scale == 0.0 {
-        return if accumulates { Ok(()) } else { result.assign(T::default()) };
+        return match accumulation {
+            Accumulation::Replace => result.assign(T::default()),
+            Accumulation::Add => Ok(()),
+        };
     }
     let destination = result.view().into_any();
-    let Some(destination) = Operand::of(&destination) else {
-        let mut packed = if accumulates { result.to_array()? } else { result.device().uninit(T::DTYPE, &shape)? };
-        multiply(&mut packed, scale, left, right, accumulates)?;
+    let Some(destination) = BlasMatrix::of(&destination) else {
+        let mut packed = match accumulation {
+            Accumulation::Replace => result.device().uninit(T::DTYPE, &shape)?,
+            Accumulation::Add => result.to_array()?,
+        };
+        multiply(&mut packed, scale, left, right, accumulation)?;
         return result.assign(&packed);
     };
     let copies = [copy_if_unfit(left, T::DTYPE)?, copy_if_unfit(right, T::DTYPE)?];
     let views =
         [(left, &copies[0]), (right, &copies[1])].map(|(own, copy)| copy.as_ref().map_or(own.view(), AnyArray::view));
-    let [first, second] = views.each_ref().map(|view| Operand::of(view).expect("a copy lies by rows"));
+    let [first, second] = views.each_ref().map(|view| BlasMatrix::of(view).expect("a copy lies by rows"));
     // A·B by columns is Bᵀ·Aᵀ by rows.
     let ([rows, columns], [first, second, destination]) = match destination.by_rows {
         true => (shape, [first, second, destination]),
-        false => ([shape[1], shape[0]], [second, first, destination].map(Operand::transposed)),
+        false => ([shape[1], shape[0]], [second, first, destination].map(BlasMatrix::transposed)),
     };
     let (inner, dtype) = (left.shape()[1], T::DTYPE);
-    let job = MatMul { rows, inner, columns, dtype, scale, left: first, right: second, destination, accumulates };
+    let job = MatMul { rows, inner, columns, dtype, scale, left: first, right: second, destination, accumulation };
     left.device().backend().matmul(&job)
 }
 
 fn copy_if_unfit(matrix: &AnyView<'_>, dtype: DType) -> Result<Option<AnyArray>> {
-    let fits = matrix.dtype() == dtype && Operand::of(matrix).is_some();
+    let fits = matrix.dtype() == dtype && BlasMatrix::of(matrix).is_some();
     (!fits).then(|| Graph::view(matrix.view()).cast(dtype)?.eval()).transpose()
 }

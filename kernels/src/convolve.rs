@@ -1,6 +1,6 @@
 //! Plans the launches of `convolve.cu`: one along y and x together, and one along z.
 
-use twinpath_core::backend::{Convolve, Grid};
+use twinpath_core::backend::{Convolve, VoxelBox};
 use twinpath_core::{DType, Error, ErrorKind, Result};
 
 use crate::kernel::{Kernel, Launch, WARP};
@@ -91,7 +91,7 @@ struct Voxels {
 }
 
 impl Voxels {
-    fn of(grid: &Grid<'_>) -> Self {
+    fn of(grid: &VoxelBox<'_>) -> Self {
         Self { address: grid.place.address(), shape: grid.shape, strides: [grid.strides[0], grid.strides[1], 1] }
     }
 }

@@ -1,12 +1,18 @@
 //! What a backend implements, and the pieces that help with it. Programs that only compute need none of this.
 
 mod buffer;
+mod convolve;
+mod count;
 mod evaluation;
+mod fft;
 #[doc(hidden)]
 pub mod fork;
+mod gather;
 mod host;
 mod info;
 mod inspect;
+mod keyword_table;
+mod matmul;
 mod memory;
 pub mod order;
 pub(crate) mod pipeline;
@@ -18,22 +24,23 @@ mod transfer;
 use std::any::Any;
 
 pub use buffer::{Buffer, Place};
+pub use convolve::{Convolve, VoxelBox};
+pub use count::CountKeywords;
 pub use evaluation::{Evaluation, Input, Source};
+pub use fft::{Fft, FftKind};
+pub use gather::Gather;
 pub use host::HostBuffer;
 pub use info::{DeviceInfo, GpuInfo};
 pub use inspect::inspect;
+pub use keyword_table::{Characters, KeywordTable};
+pub use matmul::{Accumulation, BlasMatrix, MatMul};
 pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
 pub use pipeline::{Block, Pipeline};
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
-pub use crate::convolve::{Convolve, Grid};
-pub use crate::count::{Characters, CountKeywords, KeywordTable};
-pub use crate::fft::{Fft, FftKind};
-pub use crate::gather::Gather;
 pub use crate::ir::{BinaryOp, CompareOp, Op, Step, UnaryOp};
 pub use crate::map::Map;
-pub use crate::matmul::{MatMul, Operand};
 pub use crate::matvec::MatVec;
 pub use crate::reduce::{Reduce, ReduceOp};
 pub use crate::segments::{Level, ReduceSegments, SegmentOp, Segmentation};

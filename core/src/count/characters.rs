@@ -5,46 +5,15 @@ use std::sync::OnceLock;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 use super::{Split, WordRule};
+use crate::backend::Characters;
 use crate::backend::fork::PerProcess;
 use crate::error::{Result, bail};
 
 const CODE_POINTS: usize = char::MAX as usize + 1;
-const BLOCK: usize = 256;
+const BLOCK: usize = Characters::BLOCK;
 
 /// It folds to ι, which would make the decomposed spelling of `ᾳ` match the different word `αι`.
 const IOTA_SUBSCRIPT: char = '\u{345}';
-
-/// The class of every character under one rule.
-///
-/// A class is [`SEPARATOR`](Self::SEPARATOR), [`UNCHANGED`](Self::UNCHANGED), or the UTF-8 of the character that it
-/// folds to, first byte lowest. That is never longer than the character itself.
-#[derive(Clone, Copy, Debug)]
-pub struct Characters<'a>(pub(super) &'a [u32]);
-
-impl Characters<'_> {
-    /// The class of a character that ends words.
-    pub const SEPARATOR: u32 = 0;
-    /// The class of a word character that folds to itself.
-    pub const UNCHANGED: u32 = 1;
-
-    /// Element `code / 256` of the table tells where the classes of that block of 256 code points start.
-    #[inline(always)]
-    pub fn class(self, character: char) -> u32 {
-        let code = character as usize;
-        self.0[self.0[code / BLOCK] as usize + code % BLOCK]
-    }
-
-    /// Appends the folded character to `word`, or gives false if it separates words.
-    #[inline]
-    pub fn fold_into(self, character: char, word: &mut Vec<u8>) -> bool {
-        match self.class(character) {
-            Self::SEPARATOR => return false,
-            Self::UNCHANGED => word.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-            folded => word.extend_from_slice(&folded.to_le_bytes()[..folded.ilog2() as usize / 8 + 1]),
-        }
-        true
-    }
-}
 
 /// Builds what [`Characters`] reads.
 pub(super) fn table(rule: &WordRule) -> Result<Vec<u32>> {

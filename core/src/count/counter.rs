@@ -7,10 +7,11 @@ use std::ops::{ControlFlow, Deref, Range};
 
 use ndarray::Dimension;
 
+use super::Keywords;
 use super::chunks::{ChunkReader, Cut};
 use super::stream::MOST_FEEDERS;
-use super::{CountKeywords, Keywords};
 use crate::access::Access;
+use crate::backend::CountKeywords;
 use crate::backend::{Buffer, ByteSize, Place};
 use crate::error::{Result, bail};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_STREAMS};

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Characters, KeywordTable, Split, WordRule, characters};
+use super::{Split, WordRule, characters};
+use crate::backend::{Characters, KeywordTable};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::limits::{MAX_KEYWORD_BYTES, MAX_KEYWORDS};
 

@@ -10,44 +10,11 @@ use num_complex::Complex;
 use self::axes::Axes;
 pub use self::filter::{Filter, Frequencies};
 use crate::access::Access;
-use crate::backend::{BinaryOp, Place};
+use crate::backend::{BinaryOp, Fft, FftKind, Place};
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
-use crate::{AnyArray, AnyView, Array, ArrayBase, Component, DType};
-
-/// The descriptor of [`ComputeBackend::fft`](crate::backend::ComputeBackend::fft). No kind of transform scales.
-///
-/// Both sides are `batch` blocks in C order with no gaps, aligned in their buffers for a complex element.
-#[non_exhaustive]
-pub struct Fft<'a> {
-    /// Which transform.
-    pub kind: FftKind,
-    /// The precision: f32 or f64.
-    pub dtype: DType,
-    /// The 1 to 3 lengths of a block. Of the last one, n, the spectrum of a real block has n / 2 + 1.
-    pub shape: &'a [usize],
-    /// The number of blocks.
-    pub batch: usize,
-    /// What to transform. Between complex blocks it may be the destination itself; otherwise they do not overlap.
-    pub source: Place<'a>,
-    /// Where the result goes.
-    pub destination: Place<'a>,
-}
-
-/// A kind of Fourier transform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FftKind {
-    /// Complex to complex, by exp(-2πi·jk/n).
-    Forward,
-    /// Complex to complex, by exp(2πi·jk/n).
-    Inverse,
-    /// Forward, to the first half of the spectrum.
-    RealToComplex,
-    /// Inverse, from the first half of the spectrum, which the backend may overwrite. Once the other axes are
-    /// done, the imaginary parts at the last axis's frequencies 0 and n / 2 count as zero.
-    ComplexToReal,
-}
+use crate::{AnyArray, AnyView, Array, ArrayBase, Component};
 
 impl<S: Access, F: Component, D: Dimension> ArrayBase<S, Complex<F>, D> {
     /// The discrete Fourier transform over 1 to 3 `axes`, of any lengths. It is not scaled.

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::Characters;
 use crate::error::{Result, bail};
 
 const BLOCK: usize = KeywordTable::BLOCK;
@@ -11,6 +10,40 @@ const BLOCK_WORDS: usize = BLOCK / 4;
 /// The tries at a bucket's pilot, and at the seeds. Running out of either is all but impossible.
 const PILOTS: u32 = 1 << 16;
 const SEEDS: u64 = 32;
+
+/// The class of every character under one rule.
+///
+/// A class is [`SEPARATOR`](Self::SEPARATOR), [`UNCHANGED`](Self::UNCHANGED), or the UTF-8 of the character that it
+/// folds to, first byte lowest. That is never longer than the character itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Characters<'a>(pub(crate) &'a [u32]);
+
+impl Characters<'_> {
+    /// The class of a character that ends words.
+    pub const SEPARATOR: u32 = 0;
+    /// The class of a word character that folds to itself.
+    pub const UNCHANGED: u32 = 1;
+    /// The code points that share an element of the table's index.
+    pub(crate) const BLOCK: usize = 256;
+
+    /// Element `code / 256` of the table tells where the classes of that block of 256 code points start.
+    #[inline(always)]
+    pub fn class(self, character: char) -> u32 {
+        let code = character as usize;
+        self.0[self.0[code / Self::BLOCK] as usize + code % Self::BLOCK]
+    }
+
+    /// Appends the folded character to `word`, or gives false if it separates words.
+    #[inline]
+    pub fn fold_into(self, character: char, word: &mut Vec<u8>) -> bool {
+        match self.class(character) {
+            Self::SEPARATOR => return false,
+            Self::UNCHANGED => word.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+            folded => word.extend_from_slice(&folded.to_le_bytes()[..folded.ilog2() as usize / 8 + 1]),
+        }
+        true
+    }
+}
 
 /// The folded spellings of a set of keywords, and the rule's [`Characters`], in one array of 32-bit words.
 ///
@@ -46,7 +79,7 @@ impl KeywordTable {
     pub const LONG: u32 = 0xffff_fffe;
 
     /// Gives the table, and the slot of each key. The keys are distinct and not empty.
-    pub(super) fn new(keys: &[&[u8]], characters: &[u32], folds_case: bool) -> Result<(Self, Vec<u32>)> {
+    pub(crate) fn new(keys: &[&[u8]], characters: &[u32], folds_case: bool) -> Result<(Self, Vec<u32>)> {
         let count = keys.len() as u32;
         let (slots, buckets) = (count + count / 4 + 1, count / 3 + 1);
         let pilots_at = slots as usize * BLOCK_WORDS;
