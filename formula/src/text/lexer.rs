@@ -57,7 +57,10 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["?"], "write `where(condition, a, b)`"),
     (&["@"], "a matrix-vector product is `matvec`'s job"),
     (&["[", "]", "{", "}"], "group with parentheses; there is no indexing"),
-    (&["\"", "'", "“", "”", "‘", "’"], "put a name that holds other characters in backquotes"),
+    (
+        &["\"", "'", "“", "”", "‘", "’"],
+        "text cannot be compared or computed with. A name that is not one word goes in backquotes",
+    ),
     (&["."], "call a function as `sqrt(a)`, and put a name that holds a dot in backquotes"),
 ];
 

@@ -16,7 +16,7 @@ use crate::error::{reading, writing};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TableEvent<'a> {
-    /// A pass starts that checks a CSV file and finds its types.
+    /// A pass starts that checks a CSV file and finds its types, or that gathers the dictionaries for an Arrow file.
     Checking,
     /// A pass starts that computes reductions.
     Reducing,

@@ -98,19 +98,39 @@ pub(super) fn transform(
         Some(style) => last_pass()?.write_text(job, table, &schema, style, output.bytes())?,
         None => {
             let bytes = output.bytes();
-            let sink = writing.run(Phase::Write, || -> Result<Box<dyn Sink + '_>> {
-                Ok(match (format, table) {
-                    (TableFormat::Parquet, Table::Parquet(input)) => {
-                        Box::new(contained(|| ParquetCopy::new(bytes, input, &schema, &computed, job.threads))?)
-                    }
-                    (TableFormat::Parquet, _) => Box::new(ParquetSink::new(bytes, &schema, job.threads)?),
-                    _ => Box::new(IpcSink::new(bytes, &schema, format == TableFormat::ArrowStream)?),
-                })
-            })?;
+            let sink: Box<dyn Sink + '_> = match (format, table) {
+                (TableFormat::Parquet, Table::Parquet(input)) => Box::new(writing.run(Phase::Write, || {
+                    contained(|| ParquetCopy::new(bytes, input, &schema, &computed, job.threads))
+                })?),
+                (TableFormat::Parquet, _) => {
+                    Box::new(writing.run(Phase::Write, || ParquetSink::new(bytes, &schema, job.threads))?)
+                }
+                _ => {
+                    let is_stream = format == TableFormat::ArrowStream;
+                    let mut sink = writing.run(Phase::Write, || IpcSink::new(bytes, &schema, is_stream))?;
+                    preview(job, table, &mut sink, writing)?;
+                    Box::new(sink)
+                }
+            };
             last_pass()?.write_batches(job, table, &schema, sink)?;
         }
     }
     job.device.timed(Phase::Write, || output.commit())
+}
+
+fn preview(job: &Job<'_>, table: &Table, sink: &mut IpcSink<'_>, writing: Side<'_>) -> Result<()> {
+    let columns = sink.columns_to_preview();
+    if columns.is_empty() {
+        return Ok(());
+    }
+    thread::scope(|scope| {
+        job.pass(scope, TableEvent::Checking, table.pieces(&columns)?, Ok)?.try_for_each(|content| {
+            let Content::Batch(batch) = content? else { return Ok(()) };
+            let mut arrays = columns.iter().zip(batch.columns());
+            writing
+                .run(Phase::Write, || contained(|| arrays.try_for_each(|(&at, array)| sink.fit(at, array).map(drop))))
+        })
+    })
 }
 
 fn reduce(job: &Job<'_>, table: &Table, plan: &Plan, schema: &SchemaRef) -> Result<Prepared> {

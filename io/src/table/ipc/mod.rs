@@ -1,7 +1,6 @@
 //! Arrow IPC files and streams.
 
 mod dictionary;
-mod late;
 mod read;
 mod slices;
 mod write;

@@ -3,14 +3,13 @@
 use std::io::{BufWriter, Write};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch, make_array};
+use arrow_array::{Array, ArrayRef, RecordBatch, make_array};
 use arrow_data::ArrayData;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use twinpath_core::Result;
 
 use super::dictionary::Dictionary;
-use super::late::LateDictionaries;
 use crate::table::library::unwritable;
 use crate::table::quoted;
 use crate::table::transform::Sink;
@@ -19,7 +18,6 @@ type Output<'w> = BufWriter<&'w mut (dyn Write + Send)>;
 
 enum Writer<'w> {
     File(FileWriter<Output<'w>>),
-    FileWithDictionaries(LateDictionaries<Output<'w>>),
     Stream(StreamWriter<Output<'w>>),
 }
 
@@ -37,30 +35,40 @@ impl<'w> IpcSink<'w> {
         is_stream: bool,
     ) -> Result<Self> {
         let output = BufWriter::with_capacity(256 << 10, output);
-        let has_dictionaries =
-            schema.flattened_fields().iter().any(|field| matches!(field.data_type(), DataType::Dictionary(..)));
         let writer = match is_stream {
             true => StreamWriter::try_new(output, schema).map(Writer::Stream),
-            false if has_dictionaries => LateDictionaries::new(output, schema).map(Writer::FileWithDictionaries),
             false => FileWriter::try_new(output, schema).map(Writer::File),
         };
         let dictionaries = schema.fields().iter().map(|_| (!is_stream).then(Vec::new)).collect();
         Ok(Self { writer: writer.map_err(unwritable)?, schema: schema.clone(), dictionaries })
     }
+
+    /// The columns that must all go through [`fit`](Self::fit) before the first write. A dictionary that grew later
+    /// would be written as a delta, which Polars cannot read.
+    pub(in crate::table) fn columns_to_preview(&self) -> Vec<usize> {
+        let has_dictionary = |&column: &usize| {
+            let alone = Schema::new([self.schema.fields()[column].clone()]);
+            self.dictionaries[column].is_some()
+                && alone.flattened_fields().iter().any(|field| matches!(field.data_type(), DataType::Dictionary(..)))
+        };
+        (0..self.dictionaries.len()).filter(has_dictionary).collect()
+    }
+
+    pub(in crate::table) fn fit(&mut self, column: usize, array: &ArrayRef) -> Result<ArrayRef> {
+        let data = fitted(&array.to_data(), &mut self.dictionaries[column], &mut 0).map_err(|error| {
+            unwritable(error).context(format_args!("column {}", quoted(self.schema.field(column).name())))
+        })?;
+        Ok(data.map_or_else(|| array.clone(), make_array))
+    }
 }
 
 impl Sink for IpcSink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let columns = self.schema.fields().iter().zip(batch.columns()).zip(&mut self.dictionaries);
-        let arrays =
-            columns.map(|((field, array), dictionaries)| match fitted(&array.to_data(), dictionaries, &mut 0) {
-                Ok(data) => Ok(data.map_or_else(|| array.clone(), make_array)),
-                Err(error) => Err(unwritable(error).context(format_args!("column {}", quoted(field.name())))),
-            });
-        let batch = RecordBatch::try_new(self.schema.clone(), arrays.collect::<Result<_>>()?).map_err(unwritable)?;
+        let arrays = batch.columns().iter().enumerate().map(|(column, array)| self.fit(column, array));
+        let arrays = arrays.collect::<Result<_>>()?;
+        let batch = RecordBatch::try_new(self.schema.clone(), arrays).map_err(unwritable)?;
         match &mut self.writer {
             Writer::File(file) => file.write(&batch),
-            Writer::FileWithDictionaries(file) => file.write(&batch),
             Writer::Stream(stream) => stream.write(&batch),
         }
         .map_err(unwritable)
@@ -69,7 +77,6 @@ impl Sink for IpcSink<'_> {
     fn finish(mut self: Box<Self>) -> Result<()> {
         match &mut self.writer {
             Writer::File(file) => file.finish().and_then(|()| file.flush()),
-            Writer::FileWithDictionaries(file) => file.finish(),
             Writer::Stream(stream) => stream.finish().and_then(|()| stream.flush()),
         }
         .map_err(unwritable)
