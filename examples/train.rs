@@ -7,9 +7,8 @@
 
 #[path = "train/network.rs"]
 mod network;
-#[path = "train/table.rs"]
-mod table;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -17,11 +16,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use indicatif::ProgressBar;
-use twinpath::{Backend, Device, Matrix, Vector, coordinate, s};
-use twinpath_io::{OutputFile, write_array};
+use twinpath::arrow::NewColumn;
+use twinpath::arrow::arrow_array::cast::AsArray;
+use twinpath::arrow::arrow_array::types::Float32Type;
+use twinpath::io::{CsvOptions, OutputFile, TableWriter, write_array};
+use twinpath::{Backend, Device, Formula, Matrix, Vector, coordinate, s};
 
 use crate::network::Network;
-use crate::table::Table;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -67,9 +68,11 @@ fn run(options: &Options) -> Outcome {
     if !(rate > 0.0 && rate.is_finite()) {
         return Err(format!("--rate must be a number above 0, not {rate}").into());
     }
-    let table =
-        Table::read(&options.file, options.header).map_err(|why| format!("{}: {why}", options.file.display()))?;
+    let table = Table::read(&options.file, options.header)?;
     let (rows, classes) = (table.labels.len(), table.classes.len());
+    if table.features == 0 {
+        return Err("the file has only one column, and training needs numbers before the label".into());
+    }
     if rows < 5 || classes < 2 {
         return Err(format!("training needs 5 rows and 2 classes, but the file has {rows} and {classes}").into());
     }
@@ -102,6 +105,56 @@ fn run(options: &Options) -> Outcome {
         correct += guess.equal(labels.index_axis(0, row)?).sum()?.item()?;
     }
     Ok(writeln!(stdout, "held-out accuracy: {:.1}%", 100.0 * correct as f64 / (rows - kept) as f64)?)
+}
+
+#[derive(Debug, PartialEq)]
+struct Table {
+    /// Row after row.
+    values: Vec<f32>,
+    /// The numbers in a row.
+    features: usize,
+    /// For each row, an index into the classes.
+    labels: Vec<i64>,
+    /// The labels as written, sorted.
+    classes: Vec<String>,
+}
+
+impl Table {
+    fn read(path: &Path, has_header: bool) -> Outcome<Self> {
+        let read = |options: &CsvOptions, columns: &[NewColumn]| {
+            let mut batches = Vec::new();
+            options.open(path)?.transform(&twinpath::cpu(), columns, TableWriter::to_batches(&mut batches))?;
+            twinpath::Result::<_>::Ok(batches)
+        };
+        // A first reading gives the names, and a second the types that are wanted.
+        let options = if has_header { CsvOptions::new().skip_rows(0) } else { CsvOptions::new().optional_header(true) };
+        let schema = read(&options, &[])?.first().ok_or("the file has no rows")?.schema();
+        let names: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+        let [features @ .., label] = &names[..] else { return Err("the file has no columns".into()) };
+        let as_f32 = |&name: &&String| {
+            Formula::parse(&format!("f32(`{}`)", name.replace('`', "``"))).map(|cast| NewColumn::new(name, cast))
+        };
+        let batches = read(&options.text(*label), &features.iter().map(as_f32).collect::<Result<Vec<_>, _>>()?)?;
+
+        let (mut values, mut labels) = (Vec::new(), Vec::new());
+        for batch in &batches {
+            for label in batch[label].as_string_opt::<i32>().ok_or("the labels are not text")? {
+                labels.push(label.ok_or_else(|| format!("row {} has no label", labels.len() + 1))?);
+            }
+            let (start, first_row) = (values.len(), labels.len() - batch.num_rows() + 1);
+            values.resize(labels.len() * features.len(), 0.0);
+            for (column, name) in features.iter().enumerate() {
+                for (row, value) in batch.column(column).as_primitive::<Float32Type>().iter().enumerate() {
+                    let wrong = || format!("row {}: `{name}` is missing or not finite", first_row + row);
+                    values[start + row * features.len() + column] =
+                        value.filter(|it| it.is_finite()).ok_or_else(wrong)?;
+                }
+            }
+        }
+        let classes = Vec::from_iter(BTreeSet::from_iter(&labels).into_iter().map(|&label| label.to_owned()));
+        let index = |&label: &&str| classes.partition_point(|class| class.as_str() < label) as i64;
+        Ok(Self { values, features: features.len(), labels: labels.iter().map(index).collect(), classes })
+    }
 }
 
 /// The numbers below `len` in a random order.

@@ -12,7 +12,6 @@ use twinpath_core::{Error, ErrorKind, Result};
 
 pub use files::TextFiles;
 #[cfg(feature = "tables")]
-pub(crate) use files::looks_like_utf16;
 pub use keywords::read_keywords;
 
 /// An encoding of text, parsed from a name that the WHATWG Encoding Standard knows: `latin1`, `windows-1251`,

@@ -30,7 +30,10 @@ impl StoredFile {
         let mut file = File::open(path)?;
         let metadata = file.metadata()?;
         if metadata.is_dir() {
-            return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder; name one file"));
+            return match &std::fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?[..] {
+                [only] if only.path().is_file() => Self::open(&only.path()),
+                _ => Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder; name one file")),
+            };
         }
         // The files in /proc report no size.
         if !metadata.is_file() || metadata.len() == 0 {

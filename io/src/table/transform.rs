@@ -13,6 +13,7 @@ use super::ipc::{IpcSink, IpcTable};
 use super::job::{Job, Piece, Side};
 use super::library::{contained, unexpected};
 use super::parquet::{ParquetCopy, ParquetSink, ParquetTable};
+use super::writer::Outlet;
 use super::{TableEvent, TableFormat, TableWriter, schema};
 use crate::arrow::{NewColumn, Plan, Prepared};
 use crate::error::failed;
@@ -63,6 +64,17 @@ pub(super) trait Sink {
     fn finish(self: Box<Self>) -> Result<()>;
 }
 
+impl Sink for &mut Vec<RecordBatch> {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.push(batch.clone());
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
 pub(super) fn transform(
     job: &Job<'_>,
     table: &Table,
@@ -94,10 +106,10 @@ pub(super) fn transform(
             writing,
         })
     };
-    match style {
-        Some(style) => last_pass()?.write_text(job, table, &schema, style, output.bytes())?,
-        None => {
-            let bytes = output.bytes();
+    match (output.outlet(), style) {
+        (Outlet::Batches(batches), _) => last_pass()?.write_batches(job, table, &schema, Box::new(batches))?,
+        (Outlet::Bytes(bytes), Some(style)) => last_pass()?.write_text(job, table, &schema, style, bytes)?,
+        (Outlet::Bytes(bytes), None) => {
             let sink: Box<dyn Sink + '_> = match (format, table) {
                 (TableFormat::Parquet, Table::Parquet(input)) => Box::new(writing.run(Phase::Write, || {
                     contained(|| ParquetCopy::new(bytes, input, &schema, &computed, job.threads))

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use arrow_array::RecordBatch;
 use twinpath_core::{Error, ErrorKind, Result};
 
 use super::TableFormat;
@@ -24,6 +25,12 @@ pub struct TableWriter<'w> {
 enum Target<'w> {
     File(OutputFile),
     Stream(Box<dyn Write + Send + 'w>),
+    Batches(&'w mut Vec<RecordBatch>),
+}
+
+pub(super) enum Outlet<'a> {
+    Bytes(&'a mut (dyn Write + Send)),
+    Batches(&'a mut Vec<RecordBatch>),
 }
 
 impl<'w> TableWriter<'w> {
@@ -47,6 +54,11 @@ impl<'w> TableWriter<'w> {
     /// Prepares to write to a stream, such as standard output or a `&mut Vec<u8>`. It needs no buffer.
     pub fn new(stream: impl Write + Send + 'w, format: TableFormat) -> Self {
         Self::with_target(Target::Stream(Box::new(stream)), format)
+    }
+
+    /// Prepares to append the table to `batches`, with the types that an Arrow file would have.
+    pub fn to_batches(batches: &'w mut Vec<RecordBatch>) -> Self {
+        Self::with_target(Target::Batches(batches), TableFormat::ArrowStream)
     }
 
     fn with_target(target: Target<'w>, format: TableFormat) -> Self {
@@ -85,14 +97,15 @@ impl<'w> TableWriter<'w> {
     pub(super) fn name(&self) -> PathBuf {
         match &self.target {
             Target::File(file) => file.path().to_owned(),
-            Target::Stream(_) => "the output".into(),
+            Target::Stream(_) | Target::Batches(_) => "the output".into(),
         }
     }
 
-    pub(super) fn bytes(&mut self) -> &mut (dyn Write + Send) {
+    pub(super) fn outlet(&mut self) -> Outlet<'_> {
         match &mut self.target {
-            Target::File(file) => file,
-            Target::Stream(stream) => stream,
+            Target::File(file) => Outlet::Bytes(file),
+            Target::Stream(stream) => Outlet::Bytes(stream),
+            Target::Batches(batches) => Outlet::Batches(batches),
         }
     }
 
@@ -100,6 +113,7 @@ impl<'w> TableWriter<'w> {
         let name = self.name();
         match self.target {
             Target::File(file) => file.commit(),
+            Target::Batches(_) => Ok(()),
             Target::Stream(mut stream) => stream.flush().map_err(failed).map_err(writing(&name)),
         }
     }

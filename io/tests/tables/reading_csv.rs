@@ -61,13 +61,7 @@ fn other_forms_give_the_result_of_the_clean_file() {
         "\"name\", \"x\", \"n\"\n\"Zoë\", \"1,5\", \"007\"\n\"Al\", \"-20\", \"8\"\n".to_owned(),
     ];
     let marked = format!("\u{feff}{german}");
-    let encoded = [
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(CLEAN, u16::to_le_bytes),
-        utf16(CLEAN, u16::to_be_bytes),
-        gzip.finish().unwrap(),
-    ];
+    let encoded = [utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes), gzip.finish().unwrap()];
     for input in texts.into_iter().map(String::into_bytes).chain(encoded) {
         assert_gives(input, &auto(), RESULT, &[]);
     }
@@ -75,9 +69,11 @@ fn other_forms_give_the_result_of_the_clean_file() {
 }
 
 #[test]
-fn a_guessed_encoding_is_shown_and_a_wrong_one_refused() {
+fn no_encoding_is_guessed() {
     let western = encoding_rs::WINDOWS_1252.encode(CLEAN).0;
-    assert_gives(&western, &auto(), RESULT, &["Windows-1252", "Zoë", "--encoding"]);
+    assert_refused(&western, &auto(), &["line 2", "UTF-8", "encoding"]);
+    assert_refused(utf16(CLEAN, u16::to_le_bytes), &auto(), &["line 1", "NUL", "utf-16le"]);
+    assert_gives(utf16(CLEAN, u16::to_le_bytes), &auto().encoding("utf-16le".parse().unwrap()), RESULT, &[]);
     assert_gives(&western, &auto().encoding("latin1".parse().unwrap()), RESULT, &[]);
     assert_refused(&western, &auto().encoding("utf-8".parse().unwrap()), &["line 2", "UTF-8", "--encoding"]);
     for (encoding, name) in
@@ -89,7 +85,7 @@ fn a_guessed_encoding_is_shown_and_a_wrong_one_refused() {
     }
     assert_refused([CLEAN.as_bytes(), b"Zo\xeb,1,2\n"].concat(), &auto(), &["line 4", "not valid UTF-8"]);
     assert_refused(&utf16("\u{feff}x\n1\n", u16::to_le_bytes)[..9], &auto(), &["UTF-16LE"]);
-    assert_refused((0..=255).collect::<Vec<u8>>(), &auto(), &["nor text"]);
+    assert_refused((0..=255).collect::<Vec<u8>>(), &auto(), &["NUL"]);
     assert_refused("PK\x03\x04", &auto(), &[".xlsx"]);
 }
 
@@ -292,9 +288,10 @@ fn chunk_borders_change_nothing() {
     let line = input.matches('\n').count() + 1;
     writeln!(expected, "0.5,é,{:?}", sum - 0.5).unwrap();
 
-    let (output, warnings) = to_csv([input.as_bytes(), b"0.5,\xe9"].concat(), &auto(), &["y = sum(x) - x"]).unwrap();
+    let (output, warnings) = to_csv(format!("{input}0.5,é"), &auto(), &["y = sum(x) - x"]).unwrap();
     assert!(output == expected);
-    assert_mentions(&warnings, &["Windows-1252"]);
+    assert_mentions(&warnings, &[]);
+    assert_refused([input.as_bytes(), b"0.5,\xe9"].concat(), &auto(), &[&format!("line {line}"), "not valid UTF-8"]);
     assert_refused(input + "oops,\r\n", &auto(), &[&format!("\"oops\" in row {} (line {line})", ROWS + 1)]);
 }
 

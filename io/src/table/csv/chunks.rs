@@ -39,7 +39,7 @@ impl Chunks {
             true => Box::new(Inflater::new(BufReader::with_capacity(64 << 10, stored))),
             false => Box::new(stored),
         };
-        let source = Text::new(bytes, options.encoding.map(|encoding| encoding.0))?;
+        let source = Text::new(bytes, options.encoding.map(|encoding| encoding.0));
         let footer_lines = options.skip_footer.unwrap_or(0);
         Ok(Self { source, odometer, text: Vec::new(), line: 1, has_more: true, footer_lines })
     }

@@ -28,7 +28,7 @@ pub(super) struct Layout {
     pub(super) warnings: Vec<String>,
     /// The first rows of data.
     sample: Vec<Record>,
-    has_header: bool,
+    pub(super) has_header: bool,
 }
 
 /// A row that is not empty.
@@ -93,6 +93,7 @@ impl Layout {
             return Err(flaw.clone());
         }
         let line = first.line;
+        let no_header = options.no_header || (options.optional_header && first.numbers() > 0);
         if header > 0 {
             warnings.push(format!(
                 "line {line} is taken as the header, and what is above it is left out; --skip-rows {} confirms that, \
@@ -101,17 +102,17 @@ impl Layout {
                 records[0].line - 1,
                 records[0].line
             ));
-        } else if !options.no_header && options.skip_rows.is_none() && first.numbers() == first.filled() {
+        } else if !no_header && options.skip_rows.is_none() && first.numbers() == first.filled() {
             warnings.push(format!(
                 "the header on line {line} holds only numbers; add --no-header if it is data, or --skip-rows {} if not",
                 line - 1
             ));
         }
-        let (names, data_line) = match options.no_header {
+        let (names, data_line) = match no_header {
             true => (vec![String::new(); records.iter().map(Record::width).fold(first.cells.len(), usize::max)], line),
             false => (first.cells.clone(), first.next_line),
         };
-        records.drain(..header + usize::from(!options.no_header));
+        records.drain(..header + usize::from(!no_header));
         syntax.quotes_everything = names.len() > 1 && records.iter().all(|record| record.is_all_quoted);
         // Strings alone may be all in quotes just because they are strings.
         syntax.quotes_everything &= records.iter().any(|record| record.numbers() > 0);
@@ -121,10 +122,11 @@ impl Layout {
             header_line: line,
             data_line: data_line.saturating_add(options.skip_after_header),
             keeps_empty_rows: options.keep_empty_rows,
-            is_from_spreadsheet: syntax.delimiter == b';' || (syntax.delimiter != b',' && chunks.source.is_legacy()),
+            is_from_spreadsheet: syntax.delimiter == b';'
+                || (syntax.delimiter != b',' && chunks.source.encoding() != encoding_rs::UTF_8),
             warnings,
             sample: records,
-            has_header: !options.no_header,
+            has_header: !no_header,
         })
     }
 

@@ -69,15 +69,10 @@ impl CsvTable {
         let needs_all = style.is_none_or(|style| style.mark != b'.') || table.options.decimal == Some(',');
         let (all, is_typed) = (vec![true; is_read.len()], style.is_none());
         let is_whole = needs_all || table.layout.is_from_spreadsheet;
-        let (mut survey, guessed_word) = table.survey(job, if is_whole { &all } else { &is_read }, is_typed)?;
+        let mut survey = table.survey(job, if is_whole { &all } else { &is_read }, is_typed)?;
         if !is_whole && table.options.decimal.is_none() && !survey.columns.iter().flatten().all(typing::is_self_evident)
         {
-            survey = table.survey(job, &all, is_typed)?.0;
-        }
-        if let Some(word) = guessed_word {
-            job.warn(&format!(
-                "it is not UTF-8, and is read as Windows-1252, which gives {word:?}; --encoding settles it"
-            ))?;
+            survey = table.survey(job, &all, is_typed)?;
         }
         table.warn_of_rows(job, &survey)?;
 
@@ -150,8 +145,7 @@ impl CsvTable {
         Rows::scan(chunk, &self.layout)
     }
 
-    /// Also gives a word as it was read, if the encoding is a guess.
-    fn survey(&self, job: &Job<'_>, wanted: &[bool], is_typed: bool) -> Result<(Survey, Option<String>)> {
+    fn survey(&self, job: &Job<'_>, wanted: &[bool], is_typed: bool) -> Result<Survey> {
         let (mut chunks, named) = (job.read(|| self.start())?, self.layout.named_width());
         let survey_chunk = |chunk| {
             let rows = self.scan(chunk)?;
@@ -167,7 +161,7 @@ impl CsvTable {
                 .pass(scope, TableEvent::Checking, pieces, |chunk| reading.run(Phase::Read, || survey_chunk(chunk)))?;
             parts.into_iter().try_for_each(|part| part.map(|part| survey.add(part)))
         })?;
-        Ok((survey, chunks.source.guessed_word))
+        Ok(survey)
     }
 
     fn warn_of_rows(&self, job: &Job<'_>, survey: &Survey) -> Result<()> {
@@ -234,7 +228,7 @@ impl CsvTable {
 
     /// The names of the plan's output, with this file's as they are typed.
     pub(super) fn header<'a>(&'a self, output: &'a Schema) -> impl Iterator<Item = &'a str> {
-        let typed = self.layout.header.iter().take(if self.options.no_header { 0 } else { self.names.len() });
+        let typed = self.layout.header.iter().take(if self.layout.has_header { self.names.len() } else { 0 });
         typed.clone().chain(output.fields().iter().skip(typed.len()).map(|field| field.name())).map(String::as_str)
     }
 

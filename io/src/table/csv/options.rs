@@ -20,6 +20,7 @@ pub struct CsvOptions {
     pub(super) skip_after_header: u64,
     pub(super) skip_footer: Option<u64>,
     pub(super) no_header: bool,
+    pub(super) optional_header: bool,
     pub(super) no_quotes: bool,
     pub(super) keep_empty_rows: bool,
     pub(super) nulls: Vec<String>,
@@ -65,6 +66,11 @@ impl CsvOptions {
     /// Takes the first row as data, and names the columns `column_1`, `column_2` and so on.
     pub fn no_header(self, on: bool) -> Self {
         Self { no_header: on, ..self }
+    }
+
+    /// Takes a first row that looks like data as data, where that would otherwise be an error.
+    pub fn optional_header(self, on: bool) -> Self {
+        Self { optional_header: on, ..self }
     }
 
     /// Takes `"` as a character like any other.
