@@ -11,7 +11,6 @@ use std::str::FromStr;
 use twinpath_core::{Error, ErrorKind, Result};
 
 pub use files::TextFiles;
-#[cfg(feature = "tables")]
 pub use keywords::read_keywords;
 
 /// An encoding of text, parsed from a name that the WHATWG Encoding Standard knows: `latin1`, `windows-1251`,
