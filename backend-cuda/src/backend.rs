@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MatMul, MatVec,
-    MemoryLedger, Pipeline, Reduce, ReduceSegments, Stopwatch, Upload,
+    MemoryLedger, Pipeline, Recorded, Reduce, ReduceSegments, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 use twinpath_kernels::{Architecture, Compiler};
@@ -21,7 +21,7 @@ use crate::pipeline::{self, Pipes};
 use crate::stream::Stream;
 use crate::timing::Timeline;
 use crate::transfer::Staging;
-use crate::{convolve, driver, fft, matvec, reduce, segments};
+use crate::{convolve, driver, fft, matvec, reduce, replay, segments};
 
 /// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
 pub struct CudaBackend {
@@ -189,6 +189,12 @@ unsafe impl ComputeBackend for CudaBackend {
     fn run_pipeline(&self, job: &Pipeline<'_>) -> Result<()> {
         driver::refuse_if_inherited()?;
         pipeline::run(self, job)
+    }
+
+    unsafe fn prepare_replay(&self, jobs: Vec<Recorded>) -> Result<Vec<Recorded>> {
+        driver::refuse_if_inherited()?;
+        // SAFETY: the caller's promise.
+        unsafe { replay::prepare(self, jobs) }
     }
 
     fn synchronize(&self) -> Result<()> {

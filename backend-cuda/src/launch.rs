@@ -7,7 +7,8 @@ use twinpath_core::{Error, ErrorKind, Phase, Result};
 use twinpath_kernels::{Compiled, Kernel, Launch};
 
 use crate::memory::DeviceMemory;
-use crate::module::{Function, Grid, Module};
+use crate::module::{Function, Geometry, Module};
+use crate::notes::{NotedLaunch, if_noting};
 use crate::recent::Recent;
 use crate::{CudaBackend, driver};
 
@@ -18,20 +19,24 @@ impl CudaBackend {
     /// Queues a launch that the kernels crate planned from a descriptor.
     pub(crate) fn launch(&self, launch: &Launch) -> Result<()> {
         driver::refuse_if_inherited()?;
-        let (_module, function) = &*self.function(&launch.kernel)?;
+        let kernel = self.function(&launch.kernel)?;
         let in_memory = launch.kernel.takes_words_in_memory().then(|| self.upload_words(&launch.words)).transpose()?;
         let address = in_memory.as_ref().map(|memory| [memory.address() as u64]);
         let words = address.as_ref().map_or(&launch.words[..], |address| address);
-        let grid = Grid {
+        let geometry = Geometry {
             blocks: [launch.blocks, 1, 1],
             threads: [launch.threads, 1, 1],
             shared_bytes: 0,
             starts_early: launch.kernel.waits_for_earlier_kernels() && self.architecture.major() >= 9,
         };
+        let noted = || NotedLaunch { kernel: Arc::clone(&kernel), geometry, words: words.into() };
+        if if_noting(|notes| notes.launches.push(noted())).is_some() {
+            return Ok(());
+        }
         // SAFETY: the module is held, the words are the kernel's one parameter, and the plan stays inside
         // the ranges that the core checked.
         self.timeline.time(&self.stream, Phase::Compute, || unsafe {
-            function.launch(&self.stream, grid, &mut [words.as_ptr().cast_mut().cast()])
+            kernel.1.launch(&self.stream, geometry, &mut [words.as_ptr().cast_mut().cast()])
         })
     }
 
@@ -80,7 +85,7 @@ impl CudaBackend {
     }
 
     pub(crate) fn upload_words(&self, words: &[u64]) -> Result<DeviceMemory> {
-        let memory = self.take_memory(size_of_val(words))?;
+        let memory = self.take_constant_memory(size_of_val(words))?;
         // SAFETY: both hold that many bytes, and the copy is waited for.
         let queued = unsafe { self.stream.copy_to_device(memory.address(), words.as_ptr().cast(), size_of_val(words)) };
         queued.and(self.stream.synchronize()).map(|()| memory)

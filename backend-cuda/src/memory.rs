@@ -13,15 +13,44 @@ use crate::CudaBackend;
 use crate::context::{Context, Handle};
 use crate::driver::call;
 use crate::gpu::Gpu;
+use crate::notes::{Notes, Scratch, if_noting};
 use crate::stream::Stream;
 
 impl CudaBackend {
+    /// While a replay is prepared, the memory is its scratch.
     pub(crate) fn take_memory(&self, bytes: usize) -> Result<DeviceMemory> {
+        let take_spare = |notes: &mut Notes| {
+            let fitting = notes.scratch.iter_mut().filter(|scratch| !scratch.is_taken && scratch.bytes >= bytes);
+            let spare = fitting.min_by_key(|scratch| scratch.bytes)?;
+            spare.is_taken = true;
+            Some(spare.address)
+        };
+        let Some(spare) = if_noting(take_spare) else { return self.take_from_pool(bytes) };
+        if let Some(address) = spare {
+            return Ok(self.pool.lent(address));
+        }
+        let memory = self.take_from_pool(bytes)?;
+        let address = memory.address();
+        if_noting(|notes| notes.scratch.push(Scratch { address, bytes, is_taken: true, _owner: Box::new(memory) }));
+        Ok(self.pool.lent(address))
+    }
+
+    /// For values that the host writes once. While a replay is prepared, it keeps them.
+    pub(crate) fn take_constant_memory(&self, bytes: usize) -> Result<DeviceMemory> {
+        let mut memory = self.take_from_pool(bytes)?;
+        if_noting(|notes| {
+            let lent = self.pool.lent(memory.address());
+            notes.constants.push(Box::new(std::mem::replace(&mut memory, lent)));
+        });
+        Ok(memory)
+    }
+
+    fn take_from_pool(&self, bytes: usize) -> Result<DeviceMemory> {
         self.timeline.stopwatch.time(Phase::Allocate, || {
             let reservation = self.pool.ledger.reserve(bytes)?;
             let address =
                 self.making_room(|| self.pool.take(bytes)).map_err(|error| self.pool.refusal(bytes, error))?;
-            Ok(DeviceMemory { address, pool: Arc::clone(&self.pool), _reservation: reservation })
+            Ok(DeviceMemory { address, pool: Arc::clone(&self.pool), reservation: Some(reservation) })
         })
     }
 
@@ -71,6 +100,10 @@ impl Pool {
 
     pub(crate) fn ledger(&self) -> &MemoryLedger {
         &self.ledger
+    }
+
+    fn lent(self: &Arc<Self>, address: usize) -> DeviceMemory {
+        DeviceMemory { address: address as u64, pool: Arc::clone(self), reservation: None }
     }
 
     fn refusal(&self, bytes: usize, error: Error) -> Error {
@@ -138,7 +171,8 @@ impl Drop for Pool {
 pub(crate) struct DeviceMemory {
     address: u64,
     pool: Arc<Pool>,
-    _reservation: Reservation,
+    /// `None` if another owns the memory.
+    reservation: Option<Reservation>,
 }
 
 impl DeviceMemory {
@@ -149,7 +183,7 @@ impl DeviceMemory {
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
-        if self.address == 0 {
+        if self.address == 0 || self.reservation.is_none() {
             return;
         }
         let stream = &self.pool.stream;

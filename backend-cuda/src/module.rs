@@ -87,7 +87,7 @@ impl Drop for Module {
 
 /// How a kernel's threads are laid out.
 #[derive(Clone, Copy)]
-pub(crate) struct Grid {
+pub(crate) struct Geometry {
     pub(crate) blocks: [u32; 3],
     pub(crate) threads: [u32; 3],
     pub(crate) shared_bytes: u32,
@@ -104,6 +104,10 @@ pub(crate) struct Limits {
 }
 
 impl Function {
+    pub(crate) fn handle(self) -> CUfunction {
+        self.0.0
+    }
+
     /// Lets a launch ask for all that the kernel leaves of the device's `shared_bytes`.
     ///
     /// # Safety
@@ -152,22 +156,27 @@ impl Function {
     /// The module is alive, `arguments` point to values of the kernel's parameter types, and on this grid the
     /// kernel touches only memory that it may. If it starts early, it first waits for the earlier kernels.
     #[inline]
-    pub(crate) unsafe fn launch(self, stream: &Stream, grid: Grid, arguments: &mut [*mut c_void]) -> Result<()> {
+    pub(crate) unsafe fn launch(
+        self,
+        stream: &Stream,
+        geometry: Geometry,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
         // SAFETY: it is plain data, and its enum has a variant 0.
         let mut early: CUlaunchAttribute = unsafe { std::mem::zeroed() };
         early.id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         early.value.programmaticStreamSerializationAllowed = 1;
         let config = CUlaunchConfig {
-            gridDimX: grid.blocks[0],
-            gridDimY: grid.blocks[1],
-            gridDimZ: grid.blocks[2],
-            blockDimX: grid.threads[0],
-            blockDimY: grid.threads[1],
-            blockDimZ: grid.threads[2],
-            sharedMemBytes: grid.shared_bytes,
+            gridDimX: geometry.blocks[0],
+            gridDimY: geometry.blocks[1],
+            gridDimZ: geometry.blocks[2],
+            blockDimX: geometry.threads[0],
+            blockDimY: geometry.threads[1],
+            blockDimZ: geometry.threads[2],
+            sharedMemBytes: geometry.shared_bytes,
             hStream: stream.handle(),
             attrs: &mut early,
-            numAttrs: grid.starts_early.into(),
+            numAttrs: geometry.starts_early.into(),
         };
         let (arguments, _turn) = (arguments.as_mut_ptr(), stream.turn_to_launch());
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.

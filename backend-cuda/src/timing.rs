@@ -7,6 +7,7 @@ use twinpath_core::backend::Stopwatch;
 use twinpath_core::backend::threads::lock;
 use twinpath_core::{Phase, Result};
 
+use crate::notes::if_noting;
 use crate::stream::{Event, Stream};
 
 /// Bounds the events that a long run holds. The oldest has then long finished, so reading it rarely waits.
@@ -25,9 +26,13 @@ struct Span {
 }
 
 impl Timeline {
-    /// Runs `queue`, and counts the time that `stream` takes over what it queues.
+    /// Runs `queue`, and counts the time that `stream` takes over what it queues. All work is queued through here,
+    /// so that it can be held back while a replay is prepared.
     #[inline]
     pub(crate) fn time(&self, stream: &Stream, phase: Phase, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        if if_noting(|notes| notes.has_other_work = true).is_some() {
+            return Ok(());
+        }
         if !self.stopwatch.is_on() {
             return queue();
         }

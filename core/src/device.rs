@@ -16,12 +16,22 @@ use crate::{Phase, Timings};
 pub struct Device {
     backend: Arc<dyn ComputeBackend>,
     fallback_reason: Option<Error>,
+    is_recording: bool,
 }
 
 impl Device {
     /// Wraps a backend.
     pub fn new(backend: impl ComputeBackend) -> Self {
-        Self { backend: Arc::new(backend), fallback_reason: None }
+        Self { backend: Arc::new(backend), fallback_reason: None, is_recording: false }
+    }
+
+    pub(crate) fn recording(recorder: impl ComputeBackend) -> Self {
+        Self { is_recording: true, ..Self::new(recorder) }
+    }
+
+    /// Whether this is the device of the stand-ins in [`record`](Self::record), which computes nothing.
+    pub fn is_recording(&self) -> bool {
+        self.is_recording
     }
 
     /// Notes why this device stands in for a better one.
@@ -95,6 +105,13 @@ impl Device {
     pub(crate) fn check_same(&self, other: &Self, operation: &str) -> Result<()> {
         if self == other {
             return Ok(());
+        }
+        if self.is_recording || other.is_recording {
+            bail!(
+                DeviceMismatch,
+                "{operation}: an array is from outside the recording; pass it to `record` as an argument, or make it \
+                 on an argument's `device()`"
+            );
         }
         let (own, other) = (self.info().id, other.info().id);
         if own == other {

@@ -6,6 +6,7 @@
 
 #![allow(non_snake_case, missing_docs, clippy::missing_safety_doc, reason = "NVIDIA names and documents these")]
 
+pub mod graphs;
 pub mod libraries;
 pub mod loading;
 mod machine;
@@ -181,6 +182,7 @@ getters! {
     cuStreamCreate() -> usize = machine().create(Resource::Stream);
     cuEventCreate() -> usize = machine().create(Resource::Event(None));
     cuMemPoolCreate() -> usize = machine().create(Resource::Other);
+    cuGraphCreate() -> usize = machine().create(Resource::Other);
     cuMemHostAlloc(bytes: usize) -> usize = machine().create(Resource::Pinned(vec![0; bytes]));
     cuModuleLoadDataEx() -> usize = loading::load_module();
     cuFuncGetAttribute(attribute: u32) -> i32 = if attribute == 0 { 1024 } else { 0 };
@@ -261,8 +263,9 @@ functions! {
 }
 
 destructors!(cuStreamDestroy_v2 cuEventDestroy_v2 cuMemPoolDestroy cuMemFree_v2 cuMemFreeHost cuModuleUnload);
+destructors!(cuGraphDestroy cuGraphExecDestroy);
 
-idle!(cuFuncSetAttribute cuLaunchKernelEx cuMemcpyDtoDAsync_v2 cuMemPoolSetAttribute);
+idle!(cuFuncSetAttribute cuMemcpyDtoDAsync_v2 cuMemPoolSetAttribute);
 
 /// It fails only on an empty stack.
 #[unsafe(no_mangle)]

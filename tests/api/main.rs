@@ -11,6 +11,7 @@ mod forward;
 mod host_data;
 mod matrices;
 mod printing;
+mod replay;
 mod suite;
 mod views;
 mod volumes;

@@ -86,6 +86,11 @@ impl<'a> Argument<'a> {
     pub(super) fn check(&self, index: usize, device: &Device) -> Result<()> {
         let Some((array, passing)) = self.array() else { return Ok(()) };
         let (kind, problem) = match passing {
+            _ if array.device().is_recording() => (
+                ErrorKind::Unsupported,
+                "belongs to a recording, which cannot hold a kernel of your own; launch it between two replays"
+                    .to_owned(),
+            ),
             _ if array.device() != device => {
                 let (own, other) = (device.info().id, array.device().info().id);
                 let place = if own == other { format!("a `{own}` that was opened separately") } else { other };

@@ -16,6 +16,7 @@ mod matmul;
 mod matvec;
 mod random;
 mod reductions;
+mod replay;
 mod segments;
 mod statistics;
 mod threads;
@@ -42,5 +43,6 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "matmul", plan: matmul::plan },
     Family { name: "random", plan: random::plan },
     Family { name: "count", plan: count::plan },
+    Family { name: "replay", plan: replay::plan },
     Family { name: "threads", plan: threads::plan },
 ];

@@ -22,6 +22,7 @@ use crate::{DType, Device, Element, Untyped};
 ///
 /// `S` says how it holds its memory. `T` is an [`Element`], or [`Untyped`]. `D` is one of ndarray's dimension
 /// types, and fixes the number of axes unless it is [`IxDyn`](tyalias@IxDyn).
+#[repr(C)]
 pub struct ArrayBase<S, T, D> {
     pub(crate) access: S,
     pub(crate) layout: Layout,

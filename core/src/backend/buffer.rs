@@ -1,18 +1,19 @@
 //! A backend's memory, as the rest of the library holds it.
 
 use std::any::Any;
+use std::sync::Arc;
 
-/// One allocation. Dropping it drops its owner, which frees the memory.
+/// One allocation. Its owner frees the memory, once no array and no replay holds it.
 pub struct Buffer {
     address: usize,
-    owner: Box<dyn Any + Send + Sync>,
+    owner: Arc<dyn Any + Send + Sync>,
 }
 
 impl Buffer {
     /// Wraps an allocation. A backend whose memory has no addresses passes 0, and finds its handle by
     /// [`owner`](Self::owner).
     pub fn new(address: usize, owner: impl Any + Send + Sync) -> Self {
-        Self { address, owner: Box::new(owner) }
+        Self { address, owner: Arc::new(owner) }
     }
 
     /// Where the memory starts, in the backend's own address space.
@@ -25,8 +26,18 @@ impl Buffer {
         self.owner.downcast_ref()
     }
 
+    /// The same, unless the buffer is shared.
     pub(crate) fn owner_mut<T: Any>(&mut self) -> Option<&mut T> {
-        self.owner.downcast_mut()
+        Arc::get_mut(&mut self.owner)?.downcast_mut()
+    }
+
+    /// A second hold on the memory. It gives no right to read or write it.
+    pub(crate) fn share(&self) -> Self {
+        Self { address: self.address, owner: Arc::clone(&self.owner) }
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.owner, &other.owner)
     }
 }
 

@@ -167,9 +167,22 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
         pipeline::run_in_turn(self, job)
     }
 
+    /// Gives jobs that do the work of these at less cost, such as a CUDA graph. It runs none of the work.
+    ///
+    /// # Safety
+    ///
+    /// The jobs call only this trait's operations, with descriptors for this backend. Those that it gives are run on
+    /// this backend, all in order, by one thread at a time, and only when the given ones could be.
+    unsafe fn prepare_replay(&self, jobs: Vec<Recorded>) -> Result<Vec<Recorded>> {
+        Ok(jobs)
+    }
+
     /// Waits for all queued work, and adds its time to the stopwatch.
     fn synchronize(&self) -> Result<()>;
 }
+
+/// A part of a [`Replay`](crate::Replay): it queues its work on the backend that it was recorded for.
+pub type Recorded = Box<dyn Fn(&dyn ComputeBackend) -> Result<()> + Send + Sync>;
 
 fn unsupported(backend: &(impl ComputeBackend + ?Sized), what: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("the {} backend has no {what}", backend.info().id))

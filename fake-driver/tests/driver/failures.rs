@@ -28,7 +28,7 @@ const FAILURES: [(u32, bool); 5] =
 
 /// Runs `work` and a trim with each of their calls failing in each way. After each, the device must work or name its
 /// lost context, and hold nothing but its kernels.
-fn fail_each_call(work: impl Fn(&Device) -> Result<()>) -> Result<()> {
+pub(crate) fn fail_each_call(work: impl Fn(&Device) -> Result<()>) -> Result<()> {
     let (controls, device) = (controls(), open()?);
     let held = || device.trim_memory().map(|()| (controls.unbalanced)() - (controls.modules)());
     let at_rest = held()?;

@@ -4,6 +4,7 @@ mod choice;
 mod failures;
 mod loading;
 mod memory;
+mod replay;
 
 use std::env::{self, consts};
 use std::path::PathBuf;
@@ -71,6 +72,9 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("any_call_may_fail_in_a_count_from_a_reader", &[ONE_GPU], failures::in_a_count_from_a_reader),
     ("any_call_may_fail_in_a_count_from_memory", &[ONE_GPU], failures::in_a_count_from_memory),
     ("any_call_may_fail_in_a_pipeline", &[ONE_GPU], failures::in_a_pipeline),
+    ("any_call_may_fail_in_a_replay", &[ONE_GPU], replay::any_call_may_fail),
+    ("a_replay_is_one_launch", &[ONE_GPU], replay::is_one_launch),
+    ("a_replay_is_one_launch_without_pools", &[ONE_GPU, NO_POOLS], replay::is_one_launch),
     ("a_lost_context_is_named", &[ONE_GPU], failures::a_lost_context_is_named),
 ];
 
@@ -129,6 +133,7 @@ struct Controls {
     unbalanced: extern "C" fn() -> usize,
     modules: extern "C" fn() -> usize,
     loads: extern "C" fn() -> usize,
+    take_launches: extern "C" fn() -> usize,
     current_context: extern "C" fn() -> usize,
     push_context: extern "C" fn(usize) -> u32,
 }
@@ -143,6 +148,7 @@ fn controls() -> Controls {
             cancel_failure: *library.get(b"fake_cancel_failure").unwrap(),
             unbalanced: *library.get(b"fake_unbalanced").unwrap(),
             modules: *library.get(b"fake_modules").unwrap(),
+            take_launches: *library.get(b"fake_take_launches").unwrap(),
             loads: *library.get(b"fake_loads").unwrap(),
             current_context: *library.get(b"fake_current_context").unwrap(),
             push_context: *library.get(b"cuCtxPushCurrent_v2").unwrap(),
