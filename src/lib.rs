@@ -35,6 +35,8 @@ pub use twinpath_core::*;
 pub use twinpath_cpu::{CpuBackend, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use twinpath_cuda as cuda;
+#[doc(hidden)]
+pub use twinpath_formula::columns;
 pub use twinpath_formula::{AnySlice, AnyVec, Formula};
 #[cfg(feature = "io")]
 pub use twinpath_io as io;

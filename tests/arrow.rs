@@ -6,6 +6,8 @@ mod cases;
 mod data;
 #[path = "common/forward.rs"]
 mod forward;
+#[path = "arrow/integers.rs"]
+mod integers;
 #[path = "arrow/model.rs"]
 mod model;
 #[path = "arrow/plans.rs"]
@@ -47,7 +49,7 @@ fn main() -> ExitCode {
     for subject in [Subject::Cpu, Subject::Copying].into_iter().chain((0..gpus.len()).map(Subject::Gpu)) {
         let prefix = format!("{subject:?}").to_lowercase();
         let counts = if subject == Subject::Copying { &[] } else { strings::TESTS };
-        for &(name, test) in [cases::TESTS, sizes::TESTS, counts].into_iter().flatten() {
+        for &(name, test) in [cases::TESTS, integers::TESTS, sizes::TESTS, counts].into_iter().flatten() {
             trials.push(Trial::test(format!("{prefix}::{name}"), move || Ok(test(&subject.open()?)?)));
         }
         for data_type in data::TYPES {

@@ -1,7 +1,7 @@
 //! Text expressions: a table for each rule.
 
 use twinpath::limits::{MAX_NESTING, MAX_TEXT_BYTES};
-use twinpath::{DType, ErrorKind, Formula, Result, bf16, f16};
+use twinpath::{DType, ErrorKind, Formula, Phase, Result, bf16, f16};
 
 /// The result's type, then its elements.
 fn eval(text: &str) -> Result<String> {
@@ -57,6 +57,24 @@ fn integer_and_bool_arithmetic_is_in_64_bits() {
     ]);
 }
 
+/// A check takes a pass when the formula is bound.
+#[test]
+fn ranges_make_checks_needless() -> Result<()> {
+    let cpu = twinpath::cpu();
+    let (n, w) = (cpu.upload(&[i32::MAX])?, cpu.upload(&[7_u16])?);
+    let inputs = [("n", n.as_any()), ("w", w.as_any())];
+    let computed = |text| -> Result<_> {
+        cpu.set_timing(true)?;
+        let _ = Formula::parse(text)?.bind(&cpu, inputs.clone())?;
+        Ok(cpu.take_timings()?.get(Phase::Compute))
+    };
+    for text in ["n + n", "n * n - w", "w - 1024", "-abs(n)", "w ** 3", "i32(w * 2)", "u8(clip(n * n, 0, 255))"] {
+        assert!(computed(text)?.is_zero(), "{text}");
+    }
+    assert!(!computed("i32(n - w)")?.is_zero());
+    Ok(())
+}
+
 #[test]
 fn u64_keeps_its_range() {
     check(&[
@@ -67,7 +85,7 @@ fn u64_keeps_its_range() {
         ("u == 18446744073709551615", "bool [false, false, true]"),
         ("maximum(u, i)", "u64 [0, 7, 18446744073709551615]"),
         ("minimum(u, i)", "i64 [-128, 0, 7]"),
-        ("u + i", "i64 [-128, 7, 6]"),
+        ("minimum(u, 9) + i", "i64 [-128, 7, 16]"),
     ]);
 }
 
@@ -75,6 +93,12 @@ fn u64_keeps_its_range() {
 fn floats_decide_the_type() {
     check(&[
         ("a + i", "f32 [-127.0, 2.0, 11.0]"),
+        ("a + w", "f32 [1.0, 5.0, 65539.0]"),
+        ("h * m", "f16 [0.099975586, 0.0, 2048.0]"),
+        ("g * i", "bf16 [-128.0, 0.0, 7.0]"),
+        ("floor(h) + w", "f32 [0.0, 4.0, 67583.0]"),
+        ("sum(a + größe)", "f64 104.0"),
+        ("real(a * 1j + u)", "f64 [0.0, 7.0, 1.8446744073709552e19]"),
         ("a + d", "f64 [1.5, 2.0, NaN]"),
         ("floor(h + g)", "f32 [1.0, 2.0, 2049.0]"),
         ("max(h + 1)", "f16 2048.0"),
@@ -122,7 +146,7 @@ fn logic_choices_reductions_and_names() {
         ("a / max(a) - min(a / max(a))", "f32 [0.0, 0.25, 0.75]"),
         ("mean(w)", "f64 21846.0"),
         ("sum(none)", "f32 0.0"),
-        ("sum(größe * a)", "f32 210.0"),
+        ("sum(größe * a)", "f64 210.0"),
         ("`a ``b```", "u8 [9]"),
     ]);
 }

@@ -50,6 +50,21 @@ fn the_result_goes_to_standard_output_or_to_a_file_that_may_be_the_input() {
 }
 
 #[test]
+fn an_overflow_names_its_row_in_the_file_and_leaves_the_output_as_it_was() {
+    let folder = folder();
+    // Long enough to be read in several pieces.
+    let rows = format!("a,b\n{}5000000000,5000000000\n", "1000000000,1000000000\n".repeat(300_000));
+    fs::write(folder.path().join("long.csv"), rows).unwrap();
+    for (expression, output) in [("c = a * b", "in.csv"), ("c = a * b", "new.arrow"), ("c = max(a * b)", "in.csv")] {
+        let (status, _, message) = run(&folder, &["long.csv", "-e", expression, "-o", output]);
+        assert_eq!(status, 1);
+        assert!(message.starts_with("error: column `c`: `a * b` fails in row 300001 (index 300000): "), "{message}");
+    }
+    assert_eq!(fs::read_to_string(folder.path().join("in.csv")).unwrap(), INPUT);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
 fn every_format_goes_through_a_pipe() {
     let folder = folder();
     for format in ["tsv", "parquet", "arrow", "arrows"] {

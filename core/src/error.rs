@@ -24,6 +24,8 @@ pub enum ErrorKind {
     TooLarge,
     /// A text expression holds a mistake.
     Expression,
+    /// An integer in a text expression overflows, is divided by zero, or does not fit the type that it is cast to.
+    Arithmetic,
     /// Some other argument is wrong.
     InvalidArgument,
     /// A driver, a library or a device is missing.

@@ -7,6 +7,7 @@ use std::ptr;
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::ffi;
 use pyo3::prelude::*;
+use twinpath::columns::indexed_in;
 use twinpath::ndarray::{ArrayViewD, Axis, IxDyn, ShapeBuilder};
 use twinpath::{AnyArray, AnySlice, AnyView, CowArray, DType, Device, Element, Result, Untyped, with_element};
 
@@ -134,7 +135,8 @@ pub(crate) fn eval_arrays(
     session.run(py, |device| {
         if let Some(slices) = alike_slices(inputs).filter(|_| !formula.has_reductions()) {
             // Overlaps upload, compute and download, and takes more data than the device holds.
-            let (result, shape) = (formula.eval_slices(device, slices)?, inputs[0].1.shape.clone());
+            let shape = inputs[0].1.shape.clone();
+            let result = formula.eval_slices(device, slices).map_err(|error| indexed_in(error, &shape))?;
             return with_element!(result.dtype(), T => Ok(Elements::new(result.into_vec::<T>()?, shape)));
         }
         let arrays = inputs.iter().map(|(_, array)| array.on(device)).collect::<Result<Vec<_>>>()?;

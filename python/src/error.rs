@@ -23,7 +23,7 @@ pub(crate) fn exception(error: twinpath::Error) -> PyErr {
     use ErrorKind::*;
     let message = FLAGS.iter().fold(error.to_string(), |message, (flag, keyword)| message.replace(flag, keyword));
     match error.kind() {
-        Expression => ExpressionError::new_err(message),
+        Expression | Arithmetic => ExpressionError::new_err(message),
         Shape | OutOfRange | Type | Empty | TooLarge | InvalidArgument | Format => InputError::new_err(message),
         OutOfMemory => OutOfMemoryError::new_err(message),
         Unavailable | Unsupported | Compile | Driver | ContextLost => DeviceError::new_err(message),

@@ -93,6 +93,21 @@ def test_integers_stay_exact():
     assert twinpath.eval("pi + 1", {"pi": -(2**63)}) == 1 - 2**63
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_an_overflow_names_its_index(backend, order):
+    a = np.array([[1, 2, 3], [4, 5_000_000_000, 6]], order=order)
+    with pytest.raises(twinpath.ExpressionError, match=r"`a \* a` fails at index \[1, 1\]: 5000000000 \* 5000000000"):
+        twinpath.eval("a * a - 1", {"a": a}, backend=backend)
+    same(twinpath.eval("where(a < 9, a * a, 0)", {"a": a}, backend=backend), np.array([[1, 4, 9], [16, 0, 36]]))
+
+
+def test_integers_meet_floats_as_in_numpy():
+    for whole in ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]:
+        for other in ["f2", "f4", "f8", "c8", "c16"]:
+            a, b = np.ones(1, whole), np.ones(1, other)
+            assert twinpath.eval("a * b", {"a": a, "b": b}).dtype == (a * b).dtype, (whole, other)
+
+
 def test_inputs_may_be_lists_or_records_and_unused_ones_are_not_read():
     same(twinpath.eval("a + `b c`", {"a": [1, 2], "b c": (0.5, 1.5), "d": object(), 7: None}), np.array([1.5, 3.5]))
     records = np.array([(1, 2.5, "x")], [("a", "u1"), ("b", ">f8"), ("c", "U3")])

@@ -81,12 +81,19 @@ def test_answers_and_types_are_sparks_own(spark):
 
 
 def test_the_differences_from_spark_are_as_documented(spark):
-    df = spark.sql("select 0 as zero, 9223372036854775807 as big, double('nan') as x, cast(null as int) as n")
-    columns = {"a": "1 / zero", "b": "big + 1", "c": "x == x or x > 1", "d": "maximum(n, 1)", "e": "i8(1e9 + zero)"}
-    assert with_columns(df, columns).first()[4:] == (float("inf"), -(2**63), False, None, 127)
+    df = spark.sql("select 0 as zero, double('nan') as x, cast(null as int) as n")
+    columns = {"a": "1 / zero", "c": "x == x or x > 1", "d": "maximum(n, 1)"}
+    assert with_columns(df, columns).first()[3:] == (float("inf"), False, None)
     sparks = ["x = x and x > 1", "greatest(n, 1)", "least(x, 1)", "log(zero)"]
     sparks += [f"typeof({text})" for text in ["n + n", "float(x) * 0.1", "sqrt(float(x))", "floor(x)"]]
     assert tuple(df.selectExpr(*sparks).first()) == (True, 1, 1, None, "int", "double", "double", "bigint")
+
+
+def test_an_overflow_fails_the_job(spark):
+    df = spark.sql("select 5000000000 as a, cast(null as long) as n")
+    assert with_columns(df, {"c": "where(a < 9, a * a, 0)", "d": "i8(a + n)"}).first()[2:] == (0, None)
+    with pytest.raises(Exception, match=r"column `c`.* `a \* a` fails in row 1 .* 5000000000 \* 5000000000 does not"):
+        with_columns(df, {"c": "a * a"}).collect()
 
 
 def test_any_name_will_do(spark):
@@ -109,7 +116,8 @@ def test_other_columns_pass_through(spark):
 
 def test_types_that_spark_lacks_are_widened(spark):
     df = spark.sql("select -1 as a")
-    result = with_columns(df, {name: f"{name}(a)" for name in ["u8", "u16", "u32", "u64", "f16"]} | {"k": "u8(255)"})
+    columns = {f"u{bits}": f"u{bits}({2**bits - 2} + u8(-a))" for bits in [8, 16, 32, 64]}
+    result = with_columns(df, columns | {"f16": "f16(a)", "k": "u8(255)"})
     assert [name for _, name in result.dtypes[1:]] == [
         "smallint",
         "int",

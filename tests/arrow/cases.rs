@@ -134,7 +134,10 @@ pub(crate) fn keeps_and_reduces(device: &Device, data_type: &DataType) -> Result
     for share_of_nulls in [0.0, 0.2, 0.0, 0.2] {
         let whole = table([("a", random_column(&mut rng, data_type, 10_000, share_of_nulls))]);
         let (batches, rows) = (cut(&mut rng, &whole, 5000), scalars(whole.column(0)));
-        let results = plan(&whole, &["b = a", "s = sum(a)", "lo = min(a)", "hi = max(a)", "m = mean(a)"])?
+        // Random values of 64 bits would overflow.
+        let sum =
+            if matches!(data_type, DataType::Int64 | DataType::UInt64) { "sum(clip(a, 0, 999))" } else { "sum(a)" };
+        let results = plan(&whole, &["b = a", &format!("s = {sum}"), "lo = min(a)", "hi = max(a)", "m = mean(a)"])?
             .run_all(device, &batches)?;
         assert_same(&column(&results, "b"), &rows, "the copy");
 
@@ -144,7 +147,7 @@ pub(crate) fn keeps_and_reduces(device: &Device, data_type: &DataType) -> Result
         let mean_type = zero.dtype().mean_type();
         let mean = format!("{mean_type}(f64(sum({mean_type}(a))) / {})", valid.len());
         for (name, text, values) in
-            [("s", "sum(a)", &padded), ("lo", "min(a)", &valid), ("hi", "max(a)", &valid), ("m", &mean, &padded)]
+            [("s", sum, &padded), ("lo", "min(a)", &valid), ("hi", "max(a)", &valid), ("m", &mean, &padded)]
         {
             assert_same(&column(&results, name), &vec![Some(on_array(text, values.clone())?); rows.len()], text);
         }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use twinpath::arrow::arrow_array::RecordBatch;
 use twinpath::arrow::arrow_schema::DataType;
 use twinpath::backend::order;
-use twinpath::{Device, Result, Scalar};
+use twinpath::{Device, ErrorKind, Result, Scalar};
 
 use crate::data::{TYPES, assert_same, column, cut, plan, random_column, scalars, streamed};
 
@@ -17,13 +17,21 @@ struct Term<T> {
     rows: Vec<Option<T>>,
     /// Whether no column stands outside a reduction, so that a further reduction has one term.
     is_scalar: bool,
+    /// For each row, whether it makes the expression an error.
+    fails: Vec<bool>,
 }
 
 impl<T: Copy> Term<T> {
     /// `form` has a `#` for the operand, here and below.
     fn map<U>(self, form: &str, function: impl Fn(T) -> U) -> Term<U> {
         let rows = self.rows.iter().map(|row| row.map(&function)).collect();
-        Term { text: form.replacen('#', &self.text, 1), rows, is_scalar: self.is_scalar }
+        Term { text: form.replacen('#', &self.text, 1), rows, is_scalar: self.is_scalar, fails: self.fails }
+    }
+
+    /// Failures count only in the rows where `condition` has one of these values.
+    fn only_where(mut self, condition: &Term<bool>, values: &[Option<bool>]) -> Self {
+        self.fails.iter_mut().zip(&condition.rows).for_each(|(fails, row)| *fails &= values.contains(row));
+        self
     }
 
     fn zip<U: Copy, V>(
@@ -36,6 +44,7 @@ impl<T: Copy> Term<T> {
             text: form.replacen('#', &self.text, 1).replacen('#', &other.text, 1),
             rows: self.rows.iter().zip(other.rows).map(|(&left, right)| function(left, right)).collect(),
             is_scalar: self.is_scalar && other.is_scalar,
+            fails: self.fails.iter().zip(other.fails).map(|(left, right)| left | right).collect(),
         }
     }
 
@@ -45,12 +54,33 @@ impl<T: Copy> Term<T> {
 
     fn reduce<U: Copy>(self, name: &str, function: impl Fn(&[Option<T>]) -> Option<U>) -> Term<U> {
         let terms = if self.is_scalar { &self.rows[..self.rows.len().min(1)] } else { &self.rows };
-        Term { text: format!("{name}({})", self.text), rows: vec![function(terms); self.rows.len()], is_scalar: true }
+        let (rows, fails) = (vec![function(terms); self.rows.len()], vec![self.fails.contains(&true); self.rows.len()]);
+        Term { text: format!("{name}({})", self.text), rows, is_scalar: true, fails }
     }
 }
 
+impl Term<Option<i64>> {
+    /// A valid row with no value is a failure.
+    fn checked(mut self) -> Term<i64> {
+        self.fails.iter_mut().zip(&self.rows).for_each(|(fails, row)| *fails |= *row == Some(None));
+        self.map("#", Option::unwrap_or_default)
+    }
+}
+
+/// `and` or `or`, for which a false or a true decides alone.
+fn kleene(left: Term<bool>, form: &str, right: Term<bool>, decisive: bool) -> Term<bool> {
+    let right = right.only_where(&left, &[None, Some(!decisive)]);
+    left.zip(form, right, |left, right| match (left, right) {
+        _ if left == Some(decisive) || right == Some(decisive) => Some(decisive),
+        _ => left.and(right),
+    })
+}
+
 fn choose<T: Copy>(condition: Term<bool>, if_true: Term<T>, if_false: Term<T>) -> Term<T> {
-    let both = if_true.zip("#, #", if_false, |if_true, if_false| Some((if_true, if_false)));
+    let if_false = if_false.only_where(&condition, &[Some(false), None]);
+    let both = if_true
+        .only_where(&condition, &[Some(true)])
+        .zip("#, #", if_false, |if_true, if_false| Some((if_true, if_false)));
     condition.zip("where(#, #)", both, |condition, both| if condition == Some(true) { both?.0 } else { both?.1 })
 }
 
@@ -86,11 +116,14 @@ impl Model {
         let below = depth.saturating_sub(1);
         match self.form(depth, 10) {
             0 => self.rng.choice(&self.integers).unwrap().clone(),
-            1 => self.integer(below).strict("(# + #)", self.integer(below), i64::wrapping_add),
-            2 => self.integer(below).strict("(# * #)", self.integer(below), i64::wrapping_mul),
+            1 => self.integer(below).strict("(# + #)", self.integer(below), i64::checked_add).checked(),
+            2 => self.integer(below).strict("(# * #)", self.integer(below), i64::checked_mul).checked(),
             3 => self.integer(below).strict("minimum(#, #)", self.integer(below), i64::min),
             4 => self.integer(below).map("clip(#, 1, 5)", |value| value.clamp(1, 5)),
-            5 => self.float(below).map("i64(#)", |value| value as i64),
+            5 => self
+                .float(below)
+                .map("i64(#)", |value| i64::try_from(value as i128).ok().filter(|_| !value.is_nan()))
+                .checked(),
             6 => self.integer(below).reduce("min", |terms| terms.iter().flatten().copied().min()),
             7 => self
                 .bool(below)
@@ -116,34 +149,30 @@ impl Model {
     }
 
     fn bool(&mut self, depth: u32) -> Term<bool> {
-        let kleene = |decisive: bool| {
-            move |left: Option<bool>, right: Option<bool>| match (left, right) {
-                _ if left == Some(decisive) || right == Some(decisive) => Some(decisive),
-                _ => left.and(right),
-            }
-        };
         let below = depth.saturating_sub(1);
         match self.form(depth, 9) {
             0 => self.rng.choice(&self.bools).unwrap().clone(),
-            1 | 2 => self.bool(below).zip("(# and #)", self.bool(below), kleene(false)),
-            3 => self.bool(below).zip("(# or #)", self.integer(below).map("#", |value| value != 0), kleene(true)),
+            1 | 2 => kleene(self.bool(below), "(# and #)", self.bool(below), false),
+            3 => kleene(self.bool(below), "(# or #)", self.integer(below).map("#", |value| value != 0), true),
             4 => self.bool(below).map("(not #)", |value| !value),
             5 => self.float(below).strict("(# <= #)", self.float(below), |left, right| left <= right),
             6 => {
                 let (middle, high) = (self.integer(below), self.integer(below));
                 let is_above = middle.clone().map("", |value| 0 < value);
-                is_above.zip("(0 < ##)", middle.strict("# < #", high, |middle, high| middle < high), kleene(false))
+                kleene(is_above, "(0 < ##)", middle.strict("# < #", high, |middle, high| middle < high), false)
             }
-            7 => self.bool(below).zip("(# or #)", self.bool(below), kleene(true)),
+            7 => kleene(self.bool(below), "(# or #)", self.bool(below), true),
             _ => choose(self.bool(below), self.bool(below), self.bool(below)),
         }
     }
 
     fn add_input(&mut self, name: &str, data_type: &DataType, rows: Vec<Option<Scalar>>) {
-        let column = Term { text: name.to_owned(), rows, is_scalar: false };
+        let column = Term { text: name.to_owned(), fails: vec![false; rows.len()], rows, is_scalar: false };
         match data_type {
             DataType::Boolean => self.bools.push(column.map("#", Scalar::cast)),
-            DataType::UInt64 => self.integers.push(column.map("i64(#)", Scalar::cast)),
+            DataType::UInt64 => {
+                self.integers.push(column.map("i64(minimum(#, 999))", |value| value.cast::<u64>().min(999) as i64))
+            }
             _ if data_type.is_integer() => self.integers.push(column.map("#", Scalar::cast)),
             _ => self.floats.push(column.map("f64(#)", Scalar::cast)),
         }
@@ -165,7 +194,7 @@ pub(crate) fn agrees(device: &Device, seeds: Range<u64>) -> Result<()> {
         }
         let whole = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
 
-        let (mut texts, mut expected) = (Vec::new(), Vec::new());
+        let (mut texts, mut expected, mut fails) = (Vec::new(), Vec::new(), false);
         for name in ["x", "y", "z"] {
             let depth = rng.u32(1..5);
             let (data_type, term) = match rng.usize(..3) {
@@ -174,6 +203,7 @@ pub(crate) fn agrees(device: &Device, seeds: Range<u64>) -> Result<()> {
                 _ => (DataType::Boolean, model.bool(depth).map("#", Scalar::from)),
             };
             model.add_input(name, &data_type, term.rows.clone());
+            fails |= term.fails.contains(&true);
             texts.push(format!("{name} = {}", term.text));
             expected.push((name, term.rows));
         }
@@ -184,11 +214,17 @@ pub(crate) fn agrees(device: &Device, seeds: Range<u64>) -> Result<()> {
         // The limit makes chunks of a leaf or less.
         device.set_memory_limit(rng.bool().then_some(1 << 20))?;
         let ways = [
-            ("whole", vec![plan.run(device, &whole)?]),
-            ("in batches", plan.run_all(device, &batches)?),
-            ("streamed", streamed(device, &plan, &batches)?),
+            ("whole", plan.run(device, &whole).map(|result| vec![result])),
+            ("in batches", plan.run_all(device, &batches)),
+            ("streamed", streamed(device, &plan, &batches)),
         ];
         for (way, results) in ways {
+            if fails {
+                let kind = results.err().map(|error| error.kind());
+                assert_eq!(kind, Some(ErrorKind::Arithmetic), "{texts:?}, {way}, with seed {seed}");
+                continue;
+            }
+            let results = results.map_err(|error| error.context(format_args!("{texts:?}, {way}, with seed {seed}")))?;
             for (name, rows) in &expected {
                 assert_same(&column(&results, name), rows, &format!("`{name}` of {texts:?}, {way}, with seed {seed}"));
             }

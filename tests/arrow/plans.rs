@@ -65,14 +65,14 @@ fn columns_keep_their_places(device: &Device) -> Result<()> {
     let names = output.fields().iter().map(|field| field.name());
     assert!(names.eq(["name", "height", "twin", "twin", "day", "a */ `b`", "sum"]));
     let types = [0, 1, 6].map(|index| output.field(index).data_type().clone());
-    assert_eq!(types, [DataType::Int64, DataType::Float32, DataType::Float32]);
+    assert_eq!(types, [DataType::Int64, DataType::Float32, DataType::Float64]);
     assert_eq!(output.metadata(), schema.metadata());
 
     let results = [plan.run(device, &batch)?];
     assert_eq!(results[0].schema_ref(), output);
     assert!((2..6).all(|index| Arc::ptr_eq(results[0].column(index), batch.column(index))));
     assert_eq!(column(&results, "name"), [Some(Scalar::I64(7)); 2]);
-    assert_eq!(column(&results, "sum"), [5.5, 34.5].map(|value| Some(Scalar::F32(value))));
+    assert_eq!(column(&results, "sum"), [5.5, 34.5].map(|value| Some(Scalar::F64(value))));
     Ok(())
 }
 

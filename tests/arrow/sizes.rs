@@ -7,11 +7,10 @@ use std::time::Duration;
 use fastrand::Rng;
 use twinpath::arrow::arrow_array::cast::AsArray;
 use twinpath::arrow::arrow_array::types::Float32Type;
-use twinpath::arrow::arrow_array::{Array, ArrayRef, BooleanArray, Float32Array, Int32Array, RecordBatch};
-use twinpath::arrow::arrow_schema::DataType;
+use twinpath::arrow::arrow_array::{Array, ArrayRef, BooleanArray, Float32Array, Int32Array, Int64Array, RecordBatch};
 use twinpath::{Device, Error, ErrorKind, Phase, Result, Scalar};
 
-use crate::data::{assert_same, column, cut, eval, plan, random_column, scalars, streamed, table};
+use crate::data::{assert_same, column, cut, eval, plan, scalars, streamed, table};
 
 crate::tests![
     a_streamed_sum_has_the_bits_of_one_array,
@@ -101,13 +100,14 @@ fn a_memory_limit_shrinks_the_chunks(device: &Device) -> Result<()> {
 
 /// A leaf of these rows is larger than a chunk usually is.
 fn wide_tables(device: &Device) -> Result<()> {
-    let array = random_column(&mut Rng::with_seed(5), &DataType::Int64, 9000 + 80, 0.001);
-    let columns = (0..80).map(|index| (format!("c{index}"), array.slice(index, 9000), true));
+    let mut rng = Rng::with_seed(5);
+    let array: Int64Array = (0..9000 + 80).map(|_| (rng.f64() > 0.001).then(|| rng.i64(..) >> 7)).collect();
+    let columns = (0..80).map(|index| (format!("c{index}"), Array::slice(&array, index, 9000), true));
     let batches = [RecordBatch::try_from_iter_with_nullable(columns).unwrap()];
     let total = format!("total = {}", (0..80).map(|index| format!("c{index}")).collect::<Vec<_>>().join(" + "));
     let results = streamed(device, &plan(&batches[0], &[&total, "top = max(total)"])?, &batches)?;
 
-    let add = |sum: i64, value: &Option<Scalar>| Some(sum.wrapping_add((*value)?.cast()));
+    let add = |sum: i64, value: &Option<Scalar>| Some(sum + (*value)?.cast::<i64>());
     let totals: Vec<_> = scalars(&array).windows(80).take(9000).map(|row| row.iter().try_fold(0, add)).collect();
     assert_eq!(column(&results, "top")[0], totals.iter().max().unwrap().map(Scalar::I64));
     let totals: Vec<_> = totals.into_iter().map(|total| total.map(Scalar::I64)).collect();

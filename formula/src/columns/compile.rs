@@ -1,15 +1,44 @@
 //! From formulas to graphs over slots.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use twinpath_core::backend::{BinaryOp, SegmentOp};
 use twinpath_core::graph::Graph;
-use twinpath_core::{__bail as bail, DType, Result, Scalar};
+use twinpath_core::{__bail as bail, DType, Error, Result, Scalar};
 
-use super::slot::{Content, Slot, slots_of};
-use super::{Program, Reduced, ResultType, Source};
-use crate::text::nullable::{self, Nullable, Scope, Validity};
-use crate::text::{Reduction, quoted};
+use super::alarm::Alarm;
+use super::definitions::{Definitions, Source};
+use super::run::Total;
+use crate::meaning::build::build;
+use crate::meaning::check::{Check, alarms, certain_failure};
+use crate::meaning::operand::Operand;
+use crate::meaning::reductions::Scope;
+use crate::meaning::term::{Term, Validity};
+use crate::mistake::quoted;
+use crate::range::Range;
+use crate::slot::{Content, Slot, slots_of};
+use crate::syntax::function::Reduction;
+
+/// No sum of so many 32-bit terms overflows. A longer table is known after one pass, and its sums take another.
+const EXPECTED_ROWS: u64 = 1 << 31;
+
+/// The index of a formula, and the text of a reduction in it.
+pub(super) type Key = (usize, String);
+
+/// What the passes over the rows have found.
+#[derive(Clone, Debug, Default)]
+pub struct Reduced {
+    pub(super) results: HashMap<Key, Settled>,
+    pub(super) rows: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Settled {
+    /// `None` is null.
+    pub(super) value: Option<Scalar>,
+    /// Of a check among the terms.
+    pub(super) failure: Option<Error>,
+}
 
 #[derive(Default)]
 pub(super) struct Compiled {
@@ -25,51 +54,46 @@ pub(super) struct Stored {
     pub(super) values: Slot,
     pub(super) null_with: BTreeSet<usize>,
     pub(super) mask: Option<Slot>,
-    is_scalar: bool,
-}
-
-impl Stored {
-    pub(super) fn result_type(&self) -> ResultType {
-        ResultType { dtype: self.values.dtype, is_scalar: self.is_scalar }
-    }
+    pub(super) alarm: Alarm,
+    pub(super) is_scalar: bool,
+    range: Range,
 }
 
 pub(super) struct Ready {
-    pub(super) key: (usize, String),
+    pub(super) key: Key,
     pub(super) reduction: Reduction,
     pub(super) dtype: DType,
     /// One, or the real and the imaginary part.
     pub(super) parts: Vec<Total>,
     /// Of the valid rows, if that is needed and they may be fewer than all.
     pub(super) count: Option<Total>,
+    pub(super) alarm: Alarm,
 }
 
-/// A slot's values, cast to `dtype` and combined.
-#[derive(Clone, Copy)]
-pub(super) struct Total {
-    pub(super) op: SegmentOp,
-    pub(super) terms: Slot,
-    pub(super) dtype: DType,
-}
-
-pub(super) fn compile(program: &Program, reduced: &Reduced, has_nulls: &dyn Fn(usize) -> bool) -> Result<Compiled> {
-    let mut compiler = Compiler { program, reduced, has_nulls, compiled: Compiled::default(), waits: Vec::new() };
-    for definition in &program.definitions {
-        let result = nullable::build(&definition.formula, &mut compiler).and_then(|Nullable { value, validity }| {
+pub(super) fn compile(
+    definitions: &Definitions,
+    reduced: &Reduced,
+    has_nulls: &dyn Fn(usize) -> bool,
+) -> Result<Compiled> {
+    let mut compiler = Compiler { definitions, reduced, has_nulls, compiled: Compiled::default(), waits: Vec::new() };
+    for definition in &definitions.list {
+        let result = build(&definition.formula, &mut compiler).and_then(|Term { value, validity, checks }| {
             Ok(Stored {
                 is_scalar: value.shape().is_empty(),
-                values: compiler.store(value)?,
+                range: value.range(),
+                values: compiler.store(value.into_graph())?,
                 null_with: validity.inputs,
                 mask: validity.computed.map(|mask| compiler.store(mask)).transpose()?,
+                alarm: compiler.alarm(checks)?,
             })
         });
-        compiler.compiled.results.push(definition.named(result)?);
+        compiler.compiled.results.push(result.map_err(|error| definition.named(error))?);
     }
     Ok(compiler.compiled)
 }
 
 struct Compiler<'a> {
-    program: &'a Program,
+    definitions: &'a Definitions,
     reduced: &'a Reduced,
     has_nulls: &'a dyn Fn(usize) -> bool,
     compiled: Compiled,
@@ -93,6 +117,10 @@ impl Compiler<'_> {
         Ok(Slot { content: Content::Computed(index), dtype })
     }
 
+    fn alarm(&mut self, checks: Vec<Check<'static>>) -> Result<Alarm> {
+        Ok(Alarm { flags: alarms(&checks).into_iter().map(|flags| self.store(flags)).collect::<Result<_>>()?, checks })
+    }
+
     fn total(&mut self, op: SegmentOp, terms: Graph<'static>, dtype: DType) -> Result<Total> {
         let (own, bare) = (terms.dtype(), slots_of(&terms).next().filter(|_| terms.step_count() == 1));
         // Arithmetic on halves is not rounded before a reduction.
@@ -101,55 +129,61 @@ impl Compiler<'_> {
     }
 }
 
-impl Scope for Compiler<'_> {
-    fn column(&self, name: &str) -> Result<Option<Nullable>> {
+impl Scope<'static> for Compiler<'_> {
+    fn input(&self, name: &str) -> Result<Option<Term<'static>>> {
         let results = &self.compiled.results;
-        let (slot, validity) = match self.program.definitions[results.len()].sources.get(name) {
+        let (slot, range, validity) = match self.definitions.list[results.len()].sources.get(name) {
             None => return Ok(None),
             Some(Source::Ambiguous) => bail!(Expression, "several columns are named {}; rename one", quoted(name)),
             Some(&Source::Input(index)) => {
-                let slot = Slot { content: Content::Values(index), dtype: self.program.input_types[index].clone()? };
-                (
-                    slot,
-                    Validity { inputs: (self.has_nulls)(index).then_some(index).into_iter().collect(), computed: None },
-                )
+                let dtype = self.definitions.input_types[index].clone()?;
+                let inputs = (self.has_nulls)(index).then_some(index).into_iter().collect();
+                (Slot { content: Content::Values(index), dtype }, Range::ALL, Validity { inputs, computed: None })
             }
             Some(&Source::Result(index)) => {
-                let Stored { values, null_with, mask, .. } = &results[index];
-                (*values, Validity { inputs: null_with.clone(), computed: mask.map(Slot::graph) })
+                let Stored { values, null_with, mask, range, .. } = &results[index];
+                (*values, *range, Validity { inputs: null_with.clone(), computed: mask.map(Slot::graph) })
             }
         };
-        Ok(Some(Nullable { value: slot.graph(), validity }))
+        Ok(Some(Term { validity, ..Term::plain(Operand::ranged(slot.graph(), range)) }))
     }
 
-    fn reduce(&mut self, text: &str, reduction: Reduction, dtype: DType, terms: Nullable) -> Result<Nullable> {
+    fn most_terms(&self, terms: &Operand<'static>) -> u64 {
+        if terms.shape().is_empty() { 1 } else { self.reduced.rows.max(EXPECTED_ROWS) }
+    }
+
+    fn reduce(&mut self, key: &str, reduction: Reduction, dtype: DType, terms: Term<'static>) -> Result<Term<'static>> {
         let op = match reduction {
             Reduction::Sum | Reduction::Mean => SegmentOp::Sum,
             Reduction::Min => SegmentOp::Min,
             Reduction::Max => SegmentOp::Max,
         };
+        let (value, validity, checks) = (terms.value.into_graph(), terms.validity, terms.checks);
         if op != SegmentOp::Sum {
-            terms.value.check_ordered(&op)?;
+            value.check_ordered(&op)?;
         }
-        if terms.value.shape().is_empty() {
-            return reduce_one(reduction, dtype, terms);
+        if value.shape().is_empty() {
+            return Ok(Term { checks, ..reduce_one(reduction, dtype, value, validity)? });
         }
-        let key = (self.compiled.results.len(), text.to_owned());
-        if let Some(result) = self.reduced.0.get(&key) {
-            let validity = result.map_or_else(|| Validity::computed(Graph::scalar(false)), |_| Validity::default());
-            return Ok(Nullable { value: Graph::scalar(result.unwrap_or(zero(dtype))), validity });
+        let (key, certain) = ((self.compiled.results.len(), key.to_owned()), certain_failure(&checks));
+        let found = |failure: Option<&Error>| failure.map(|error| Check::found(None, error)).into_iter().collect();
+        if let Some(Settled { value, failure }) = self.reduced.results.get(&key) {
+            let validity = value.map_or_else(|| Validity::computed(Graph::scalar(false)), |_| Validity::default());
+            let value = Graph::scalar(value.unwrap_or(zero(dtype))).into();
+            return Ok(Term { value, validity, checks: found(certain.as_ref().or(failure.as_ref())) });
         }
-        if !self.waits(&terms.value) && self.compiled.ready.iter().all(|ready| ready.key != key) {
-            let mask = terms.validity.mask()?;
-            let value = skip_nulls(op, terms.value, mask.clone())?;
+        if !self.waits(&value) && self.compiled.ready.iter().all(|ready| ready.key != key) {
+            let mask = validity.mask()?;
+            let value = skip_nulls(op, value, mask.clone())?;
             let parts =
                 if dtype.is_complex() { vec![value.clone().real_part()?, value.imag_part()?] } else { vec![value] };
             let parts = parts.into_iter().map(|part| self.total(op, part, dtype.part_type())).collect::<Result<_>>()?;
             let counted = mask.filter(|_| reduction != Reduction::Sum);
             let count = counted.map(|mask| self.total(SegmentOp::Sum, mask, DType::U64)).transpose()?;
-            self.compiled.ready.push(Ready { key, reduction, dtype, parts, count });
+            let alarm = self.alarm(checks)?;
+            self.compiled.ready.push(Ready { key, reduction, dtype, parts, count, alarm });
         }
-        Ok(Nullable { value: Slot { content: Content::Unsettled, dtype }.graph(), validity: Validity::default() })
+        Ok(Term { checks: found(certain.as_ref()), ..Term::plain(Slot { content: Content::Unsettled, dtype }.graph()) })
     }
 }
 
@@ -165,15 +199,17 @@ fn skip_nulls(op: SegmentOp, terms: Graph<'static>, mask: Option<Graph<'static>>
 }
 
 /// The reduction of a single value, which needs no pass over the rows.
-fn reduce_one(reduction: Reduction, dtype: DType, Nullable { value, validity }: Nullable) -> Result<Nullable> {
+fn reduce_one(
+    reduction: Reduction,
+    dtype: DType,
+    value: Graph<'static>,
+    validity: Validity<'static>,
+) -> Result<Term<'static>> {
     // A sum starts from +0, which turns -0 into +0.
     let sum = |value: Graph<'static>| value.cast(dtype)?.binary(BinaryOp::Add, Graph::scalar(zero(dtype)));
     Ok(match reduction {
-        Reduction::Sum => Nullable {
-            value: sum(skip_nulls(SegmentOp::Sum, value, validity.mask()?)?)?,
-            validity: Validity::default(),
-        },
-        Reduction::Min | Reduction::Max => Nullable { value: value.cast(dtype)?, validity },
-        Reduction::Mean => Nullable { value: sum(value)?.shared_among(1)?, validity },
+        Reduction::Sum => Term::plain(sum(skip_nulls(SegmentOp::Sum, value, validity.mask()?)?)?),
+        Reduction::Min | Reduction::Max => Term { validity, ..Term::plain(value.cast(dtype)?) },
+        Reduction::Mean => Term { validity, ..Term::plain(sum(value)?.shared_among(1)?) },
     })
 }

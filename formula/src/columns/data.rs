@@ -9,7 +9,7 @@ use twinpath_core::backend::HostBuffer;
 use twinpath_core::{__bail as bail, DType, Element, Result};
 
 use super::bits::Bitmap;
-use super::slot::{Content, Slot};
+use crate::slot::{Content, Slot};
 
 /// A slice in host memory whose element type is known only at run time: `AnySlice::from(&vec[..])`.
 #[derive(Clone, Copy)]
@@ -154,6 +154,22 @@ impl<'a> Rows<'a> {
 
     pub(super) fn has_nulls(&self, input: usize) -> bool {
         self.batches.iter().any(|batch| batch.columns.get(&input).is_some_and(|column| column.validity.is_some()))
+    }
+
+    /// A batch of just this row.
+    pub(super) fn only(&self, row: usize) -> Batch<'a> {
+        let (batch, piece) = self.pieces(row..row + 1).next().expect("some batch holds the row");
+        let bit = |bitmap: Bitmap<'a>| Bitmap { offset: bitmap.offset + piece.start, ..bitmap };
+        let column = |(&input, column): (&usize, &Column<'a>)| {
+            let values = match column.values {
+                Values::Elements(all) => {
+                    Values::Elements(AnySlice { bytes: all.rows(all.dtype, piece.clone()), ..all })
+                }
+                Values::Bits(bits) => Values::Bits(bit(bits)),
+            };
+            (input, Column { values, validity: column.validity.map(bit) })
+        };
+        Batch { rows: 1, columns: batch.columns.iter().map(column).collect() }
     }
 
     /// The end of the batch that holds a row.

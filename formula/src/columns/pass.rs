@@ -6,50 +6,54 @@
 use twinpath_core::backend::ReduceOp;
 use twinpath_core::backend::order::LEAF;
 use twinpath_core::graph::Graph;
-use twinpath_core::{AnyArray, Device, Result, Scalar, with_ordered};
+use twinpath_core::{AnyArray, Device, Error, Result, Scalar, with_ordered};
 
-use super::compile::{Compiled, Ready, compile, zero};
+use super::compile::{Compiled, Ready, Reduced, Settled, compile, zero};
 use super::data::{Batch, Rows};
+use super::definitions::Definitions;
 use super::run::{Product, run};
-use super::slot::needed;
-use super::{Program, Reduced};
-use crate::text::Reduction;
+use crate::slot::{Slot, needed};
+use crate::syntax::function::Reduction;
 
 /// One reading of all rows, which settles the reductions that wait for no other.
 pub struct Pass<'a> {
-    program: &'a Program,
+    definitions: &'a Definitions,
     device: &'a Device,
     reduced: Reduced,
     inputs: Vec<usize>,
     running: Vec<Running>,
+    /// How many have been taken.
+    rows: u64,
 }
 
 struct Running {
     ready: Ready,
     parts: Vec<Tree>,
     valid_rows: u64,
+    failure: Option<Error>,
 }
 
-impl Program {
+impl<'a> Pass<'a> {
     /// The pass that follows those which gave `reduced`, if one is needed.
-    pub fn next_pass<'a>(&'a self, device: &'a Device, reduced: &Reduced) -> Result<Option<Pass<'a>>> {
-        if !self.has_reductions {
-            return Ok(None);
-        }
-        let Compiled { graphs, ready, .. } = compile(self, reduced, &|_| false)?;
-        let terms = ready.iter().flat_map(|ready| &ready.parts).map(|total| total.terms);
-        let mut inputs: Vec<_> = needed(&graphs, terms).into_iter().filter_map(|slot| slot.input()).collect();
+    pub(super) fn after(definitions: &'a Definitions, device: &'a Device, reduced: &Reduced) -> Result<Option<Self>> {
+        let Compiled { graphs, ready, .. } = compile(definitions, reduced, &|_| false)?;
+        let mut inputs: Vec<_> = slots_read(&graphs, &ready).into_iter().filter_map(|slot| slot.input()).collect();
         inputs.dedup();
         let start = |ready: Ready| {
             let tree = Tree { reduction: ready.reduction, levels: Vec::new() };
-            Running { parts: vec![tree; ready.parts.len()], valid_rows: 0, ready }
+            Running { parts: vec![tree; ready.parts.len()], valid_rows: 0, failure: None, ready }
         };
         let running: Vec<_> = ready.into_iter().map(start).collect();
-        Ok((!running.is_empty()).then(|| Pass { program: self, device, reduced: reduced.clone(), inputs, running }))
+        Ok((!running.is_empty()).then(|| Self {
+            definitions,
+            device,
+            reduced: reduced.clone(),
+            inputs,
+            running,
+            rows: 0,
+        }))
     }
-}
 
-impl Pass<'_> {
     /// The indices of the inputs that the batches must hold, rising.
     pub fn inputs(&self) -> &[usize] {
         &self.inputs
@@ -65,19 +69,34 @@ impl Pass<'_> {
     /// Takes the last rows, and gives all that is settled.
     pub fn finish(mut self, batches: &[Batch<'_>]) -> Result<Reduced> {
         self.take(&Rows::new(batches)?)?;
-        for running in self.running {
-            self.reduced.0.insert(running.ready.key.clone(), running.finish(self.device)?);
+        for mut running in self.running {
+            let (key, failure) = (running.ready.key.clone(), running.failure.take());
+            self.reduced.results.insert(key, Settled { value: running.finish(self.device)?, failure });
         }
-        Ok(self.reduced)
+        Ok(Reduced { rows: self.rows, ..self.reduced })
     }
 
     fn take(&mut self, rows: &Rows<'_>) -> Result<()> {
-        let Compiled { graphs, ready, .. } = compile(self.program, &self.reduced, &|input| rows.has_nulls(input))?;
-        let totals = ready.iter().flat_map(|ready| ready.parts.iter().chain(&ready.count));
-        let products: Vec<_> = totals.copied().map(Product::Leaves).collect();
+        let Compiled { graphs, results, ready } =
+            compile(self.definitions, &self.reduced, &|input| rows.has_nulls(input))?;
+        // An earlier column is checked here too, or its reduction could reach a result before its failure is seen.
+        let read = slots_read(&graphs, &ready);
+        let earlier = || results.iter().zip(&self.definitions.list).filter(|(result, _)| read.contains(&result.values));
+        let mut products: Vec<_> = earlier().flat_map(|(result, _)| result.alarm.products()).collect();
+        for ready in &ready {
+            let totals = ready.parts.iter().chain(&ready.count).copied();
+            products.extend(ready.alarm.products().chain(totals.map(Product::Leaves)));
+        }
         let mut made = run(self.device, &graphs, &products, rows)?.into_iter();
-        let mut next = || made.next().expect("there is one for each product");
+        for (result, definition) in earlier() {
+            if let Some(error) = result.alarm.failure(self.device, &graphs, rows, self.rows, &mut made)? {
+                return Err(definition.named(error));
+            }
+        }
         for (running, ready) in self.running.iter_mut().zip(&ready) {
+            let failure = ready.alarm.failure(self.device, &graphs, rows, self.rows, &mut made)?;
+            running.failure = running.failure.take().or(failure);
+            let mut next = || made.next().expect("there is one for each product");
             for tree in &mut running.parts {
                 let leaves = next();
                 with_ordered!(leaves.dtype(), T => {
@@ -89,8 +108,13 @@ impl Pass<'_> {
                 None => rows.len() as u64,
             };
         }
+        self.rows += rows.len() as u64;
         Ok(())
     }
+}
+
+fn slots_read(graphs: &[Graph<'static>], ready: &[Ready]) -> Vec<Slot> {
+    needed(graphs, ready.iter().flat_map(|ready| &ready.parts).map(|total| total.terms))
 }
 
 impl Running {

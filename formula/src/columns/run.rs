@@ -17,9 +17,8 @@ use twinpath_core::{DType, Device, Phase, Result};
 
 use super::bits::pack;
 use super::chunks::{Demand, cut};
-use super::compile::Total;
 use super::data::{AnyVec, Rows};
-use super::slot::{Content, Slot, needed, slots_of};
+use crate::slot::{Content, Slot, needed, slots_of};
 
 /// Every part of a block starts at a multiple of this many bytes.
 const ALIGNMENT: usize = 64;
@@ -33,6 +32,14 @@ pub(super) enum Product {
     Bits(Slot),
     /// A total for each leaf.
     Leaves(Total),
+}
+
+/// A slot's values, cast to `dtype` and combined.
+#[derive(Clone, Copy)]
+pub(super) struct Total {
+    pub(super) op: SegmentOp,
+    pub(super) terms: Slot,
+    pub(super) dtype: DType,
 }
 
 impl Product {

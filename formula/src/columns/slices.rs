@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use twinpath_core::{__bail as bail, Device, Result};
 
 use super::data::{AnySlice, AnyVec, Batch, Column, Values};
-use super::{Bools, Program};
-use crate::text::Formula;
-use crate::text::quoted;
+use super::program::{Bools, Program};
+use crate::formula::Formula;
+use crate::mistake::quoted;
 
 impl Formula {
     /// Computes the formula from host memory to host memory, with the bits of [`eval`](Self::eval).
@@ -38,7 +38,9 @@ impl Formula {
         let mut batch = [Batch { rows, columns: used.iter().map(column).collect() }];
 
         let reduced = program.reduce(device, &batch)?;
-        if let Some((_, text)) = reduced.0.iter().filter(|(_, result)| result.is_none()).map(|(key, _)| key).min() {
+        if let Some((_, text)) =
+            reduced.results.iter().filter(|(_, result)| result.value.is_none()).map(|(key, _)| key).min()
+        {
             bail!(Empty, "{}: the slices have no elements", quoted(text));
         }
         if program.result_types()[0].is_scalar {

@@ -180,6 +180,8 @@ impl fmt::Debug for Plan {
 }
 
 /// A plan on a device, with its reductions known, from [`Plan::prepare`]. Batches may now come in any order.
+///
+/// So an error counts its row from the start of the batches of that call.
 #[derive(Clone, Debug)]
 pub struct Prepared {
     plan: Plan,

@@ -7,6 +7,7 @@ use std::thread;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use twinpath_core::{Phase, Result};
+use twinpath_formula::columns::after_rows;
 
 use super::csv::{Chunk, CsvTable, Rows, Style};
 use super::ipc::{IpcSink, IpcTable};
@@ -162,6 +163,14 @@ fn reduce(job: &Job<'_>, table: &Table, plan: &Plan, schema: &SchemaRef) -> Resu
     })
 }
 
+/// Pieces are computed side by side, so only here can an error learn how many rows came before its own.
+fn numbered<T>(pieces: impl Iterator<Item = Result<T>>, rows: fn(&T) -> usize) -> impl Iterator<Item = Result<T>> {
+    let mut before = 0;
+    pieces.map(move |piece| {
+        piece.map_err(|error| after_rows(error, before)).inspect(|piece| before += rows(piece) as u64)
+    })
+}
+
 struct LastPass<'a> {
     prepared: Prepared,
     turn: Option<Mutex<()>>,
@@ -206,12 +215,13 @@ impl LastPass<'_> {
         let to_text = |content| {
             let (batch, text) = self.compute(content)?;
             let text = text.as_ref().map(|(table, rows)| (*table, rows));
-            self.writing.run(Phase::Write, || contained(|| style.rows(&batch, self.computed, text)))
+            let text = self.writing.run(Phase::Write, || contained(|| style.rows(&batch, self.computed, text)))?;
+            Ok((text, batch.num_rows()))
         };
         thread::scope(|scope| {
             // The header waits for the first rows, so that what fails at once leaves no output.
-            job.pass(scope, TableEvent::Writing, pieces, to_text)?.try_for_each(|text| {
-                let text = text?;
+            numbered(job.pass(scope, TableEvent::Writing, pieces, to_text)?, |&(_, rows)| rows).try_for_each(|text| {
+                let (text, _) = text?;
                 write(&std::mem::take(&mut header))?;
                 write(&text)
             })
@@ -234,7 +244,8 @@ impl LastPass<'_> {
             (batch, None) => Ok(batch),
         };
         thread::scope(|scope| {
-            job.pass(scope, TableEvent::Writing, pieces, to_batch)?.try_for_each(|batch| match batch? {
+            let batches = job.pass(scope, TableEvent::Writing, pieces, to_batch)?;
+            numbered(batches, RecordBatch::num_rows).try_for_each(|batch| match batch? {
                 batch if batch.num_rows() == 0 => Ok(()),
                 batch => self.writing.run(Phase::Write, || contained(|| sink.write(&batch))),
             })

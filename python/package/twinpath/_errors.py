@@ -14,7 +14,7 @@ class InputError(Error, ValueError, TypeError):
 
 
 class ExpressionError(InputError):
-    """An expression holds a mistake, which the message shows in its place."""
+    """An expression holds a mistake, or an integer in it overflows. The message shows the place."""
 
     __module__ = "twinpath"
 

@@ -46,6 +46,7 @@ _WIDENED = {
 class _Step:
     """One expression, with the positions of the columns that it reads and of those that it fills."""
 
+    name: str
     expression: str
     sources: dict[str, int]
     targets: list[int]
@@ -75,7 +76,7 @@ def with_columns(
         targets = _positions(df, fields, name) or [len(fields)]
         for target in targets:
             fields[target : target + 1] = [types.StructField(name, _SPARK_TYPES[dtype])]
-        steps.append(_Step(expression, sources, targets, dtype))
+        steps.append(_Step(name, expression, sources, targets, dtype))
     if not steps:
         return df
     plain = _plain_names(len(fields))
@@ -86,7 +87,11 @@ def with_columns(
             arrays = batch.columns
             for step, formula in zip(steps, formulas, strict=True):
                 inputs = {name: arrays[position] for name, position in step.sources.items()}
-                result = _evaluate(session, formula, inputs, batch.num_rows)
+                try:
+                    result = _evaluate(session, formula, inputs, batch.num_rows)
+                except ExpressionError as error:
+                    # A frame's rows have no numbers, so the error counts those of the batch.
+                    raise ExpressionError(f"column `{step.name}`, in one batch of {batch.num_rows}: {error}") from None
                 # Even a cast that changes nothing would load pyarrow's compute functions into each worker.
                 if result.type != step.dtype:
                     result = result.cast(step.dtype)

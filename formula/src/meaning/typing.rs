@@ -2,7 +2,8 @@
 
 use twinpath_core::DType;
 
-use super::literal::Literal;
+use crate::range::Range;
+use crate::syntax::literal::Literal;
 
 /// What the rules know of an operand.
 #[derive(Clone, Copy)]
@@ -34,21 +35,10 @@ impl Kind {
     /// Whether `dtype` holds every value that this may have. Neither is a float.
     fn fits(self, dtype: DType) -> bool {
         match self {
-            Self::Literal(Literal::Integer(value)) => dtype != DType::Bool && holds(dtype, value),
-            _ => bounds(self.dtype()).into_iter().all(|bound| holds(dtype, bound)),
+            Self::Literal(Literal::Integer(value)) => dtype != DType::Bool && Range::of(dtype).holds(value),
+            _ => Range::of(self.dtype()).fits(dtype),
         }
     }
-}
-
-/// The least and the greatest value of bool or an integer type.
-fn bounds(dtype: DType) -> [i128; 2] {
-    let count = if dtype == DType::Bool { 2 } else { 1_i128 << (8 * dtype.size()) };
-    if dtype.is_signed_integer() { [-count / 2, count / 2 - 1] } else { [0, count - 1] }
-}
-
-pub(super) fn holds(dtype: DType, value: i128) -> bool {
-    let [least, greatest] = bounds(dtype);
-    (least..=greatest).contains(&value)
 }
 
 /// The type of `/` and of the float functions. It is complex if either side is.
@@ -57,21 +47,25 @@ pub(super) fn float_type(left: Kind, right: Kind) -> DType {
     if left.dtype().is_complex() || right.dtype().is_complex() { dtype.complex_type() } else { dtype }
 }
 
-/// The widest float type in either array, else f64.
+/// The narrowest float type that holds the values of both arrays, else f64. A literal has no say.
 fn precision(left: Kind, right: Kind) -> DType {
-    let own = |kind: Kind| match kind {
-        Kind::Typed(dtype) if !kind.is_whole() => Some(dtype.part_type()),
-        _ => None,
-    };
-    match (own(left), own(right)) {
+    use DType::*;
+    let [left, right] = [left, right].map(|kind| match kind {
+        Kind::Typed(dtype) => Some(dtype.part_type()),
+        Kind::Literal(_) => None,
+    });
+    let Some(float) = [left, right].into_iter().flatten().find(|dtype| dtype.is_float()) else { return F64 };
+    let meet = |float, other| match other {
+        Bool | U8 | I8 => float,
+        _ if other == float => float,
         // Neither half holds the other.
-        (Some(left), Some(right)) if left != right && left != DType::F64 && right != DType::F64 => DType::F32,
-        (Some(left), Some(right)) if left != right => DType::F64,
-        (left, right) => left.or(right).unwrap_or(DType::F64),
-    }
+        U16 | I16 | F16 | BF16 | F32 if float != F64 => F32,
+        _ => F64,
+    };
+    [left, right].into_iter().flatten().fold(float, meet)
 }
 
-/// The type of `+ - *`. Wrapping in i64 gives the true result whenever that fits, even from a large u64.
+/// The type of `+ - *`.
 pub(super) fn arithmetic_type(left: Kind, right: Kind) -> DType {
     let both = [left, right];
     if both.iter().any(|kind| !kind.is_whole()) {

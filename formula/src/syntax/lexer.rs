@@ -4,11 +4,11 @@ use twinpath_core::backend::CompareOp;
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::literal::Literal;
-use super::mistake::{Mistake, Span, quoted};
-use super::operand::Operator;
+use super::operator::Operator;
+use crate::mistake::{Mistake, Span, quoted};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Token<'t> {
+pub(crate) enum Token<'t> {
     Number(Literal),
     Word(&'t str),
     Backquoted(String),
@@ -64,17 +64,17 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["."], "call a function as `sqrt(a)`, and put a name that holds a dot in backquotes"),
 ];
 
-pub(super) struct Lexer<'t> {
+pub(crate) struct Lexer<'t> {
     text: &'t str,
     position: usize,
 }
 
 impl<'t> Lexer<'t> {
-    pub(super) fn new(text: &'t str) -> Self {
+    pub(crate) fn new(text: &'t str) -> Self {
         Self { text, position: 0 }
     }
 
-    pub(super) fn next_token(&mut self) -> Result<(Token<'t>, Span), Mistake> {
+    pub(crate) fn next_token(&mut self) -> Result<(Token<'t>, Span), Mistake> {
         let rest = self.text[self.position..].trim_start();
         let Some(first) = rest.chars().next() else {
             return Ok((Token::End, self.position..self.position));

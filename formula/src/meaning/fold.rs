@@ -1,137 +1,17 @@
-//! Numbers that have no type yet, and arithmetic among them, which gives more of the same.
+//! Arithmetic among literals, which gives more of the same.
 
 use std::cmp::Ordering;
-use std::f64::consts::PI;
 
 use twinpath_core::backend::{CompareOp, UnaryOp};
-use twinpath_core::{__bail as bail, Complex, DType, Result, Scalar};
+use twinpath_core::{__bail as bail, Complex, DType, Result};
 
-use super::Formula;
-use super::mistake::quoted;
-use super::operand::Operator;
-use super::parser::Action;
-use super::typing::holds;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Literal {
-    Bool(bool),
-    /// Within i64 or u64.
-    Integer(i128),
-    /// Decimal text that reached f32 by way of f64 would be rounded twice.
-    Float {
-        double: f64,
-        single: f32,
-    },
-    Complex(Complex<f64>),
-}
-
-/// What these names mean unless an input has them.
-pub(super) const CONSTANTS: &[(&str, Literal)] = &[
-    ("pi", Literal::float(PI)),
-    ("inf", Literal::float(f64::INFINITY)),
-    ("nan", Literal::float(f64::NAN)),
-    ("true", Literal::Bool(true)),
-    ("false", Literal::Bool(false)),
-    ("True", Literal::Bool(true)),
-    ("False", Literal::Bool(false)),
-];
-
-impl Formula {
-    /// The same formula with a number in the place of a name, typed as if the text held it. For the Python module.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_literal(mut self, name: &str, value: Scalar) -> Self {
-        let literal = match value.dtype() {
-            DType::Bool => Literal::Bool(value.cast()),
-            dtype if dtype.is_signed_integer() => Literal::Integer(value.cast::<i64>().into()),
-            dtype if dtype.is_integer() => Literal::Integer(value.cast::<u64>().into()),
-            dtype if dtype.is_float() => Literal::float(value.cast()),
-            _ => Literal::Complex(value.cast()),
-        };
-        for instruction in &mut self.program {
-            if matches!(&instruction.action, Action::Load { name: own, .. } if own == name) {
-                instruction.action = Action::Literal(literal);
-            }
-        }
-        self
-    }
-}
+use super::check::Checks;
+use crate::range::saturating_power;
+use crate::syntax::literal::{Literal, TOO_LARGE};
+use crate::syntax::operator::Operator;
 
 impl Literal {
-    pub(super) const fn float(double: f64) -> Self {
-        Self::Float { double, single: double as f32 }
-    }
-
-    /// `None` is an overflow.
-    fn integer(value: Option<i128>) -> Result<Self> {
-        match value {
-            Some(value) if holds(DType::I64, value) || holds(DType::U64, value) => Ok(Self::Integer(value)),
-            _ => bail!(Expression, "this integer does not fit in 64 bits; use a float, as in `1e20` or `2.0 ** 70`"),
-        }
-    }
-
-    pub(super) fn constant(name: &str) -> Option<Self> {
-        CONSTANTS.iter().find(|&&(known, _)| known == name).map(|&(_, value)| value)
-    }
-
-    /// `text` starts with a digit or a point.
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let is_digit = |character: char| character.is_ascii_digit();
-        let between_digits = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
-        let digits = if text.match_indices('_').all(between_digits) { text.replace('_', "") } else { text.to_owned() };
-        if let Some(Ok(imag)) = digits.strip_suffix(['j', 'J']).map(str::parse) {
-            return Ok(Self::Complex(Complex::new(0.0, imag)));
-        }
-        if digits.chars().all(is_digit) {
-            return Self::integer(digits.parse().ok()).map_err(|error| error.to_string());
-        }
-        match (digits.parse(), digits.parse()) {
-            (Ok(double), Ok(single)) => Ok(Self::Float { double, single }),
-            _ => Err(format!(
-                "{} is not a number; a product needs `*`, and a name that starts with a digit needs backquotes",
-                quoted(text)
-            )),
-        }
-    }
-
-    /// The value in the type that it has when it meets no other: bool, i64, u64 past that, f64 or cf64.
-    pub(super) fn alone(self) -> Scalar {
-        match self {
-            Self::Bool(value) => value.into(),
-            Self::Integer(value) => i64::try_from(value).map_or(Scalar::U64(value as u64), Scalar::I64),
-            Self::Float { double, .. } => double.into(),
-            Self::Complex(value) => value.into(),
-        }
-    }
-
-    pub(super) fn to_scalar(self, dtype: DType) -> Scalar {
-        match self {
-            Self::Float { single, .. } if dtype == DType::F32 => single.into(),
-            _ => self.alone().cast_to(dtype),
-        }
-    }
-
-    pub(super) fn as_integer(self) -> Option<i128> {
-        match self {
-            Self::Bool(value) => Some(value.into()),
-            Self::Integer(value) => Some(value),
-            Self::Float { .. } | Self::Complex(_) => None,
-        }
-    }
-
-    pub(super) fn is_complex(self) -> bool {
-        matches!(self, Self::Complex(_))
-    }
-
-    pub(super) fn to_f64(self) -> f64 {
-        self.alone().cast()
-    }
-
-    pub(super) fn is_true(self) -> bool {
-        self.alone().cast()
-    }
-
-    pub(super) fn unary(self, op: UnaryOp) -> Result<Self> {
+    pub(super) fn unary(self, op: UnaryOp, checks: &mut Checks<'_, '_>) -> Result<Self> {
         if let Self::Complex(value) = self {
             return Ok(match op {
                 UnaryOp::Not => Self::Bool(!self.is_true()),
@@ -145,7 +25,7 @@ impl Literal {
         let value = self.to_f64();
         Ok(match (op, self.as_integer()) {
             (UnaryOp::Not, _) => Self::Bool(!self.is_true()),
-            (UnaryOp::Neg, Some(whole)) => Self::integer(Some(-whole))?,
+            (UnaryOp::Neg, Some(whole)) => checked(-whole, checks)?,
             (UnaryOp::Abs, Some(whole)) => Self::Integer(whole.abs()),
             (UnaryOp::Floor | UnaryOp::Ceil, Some(_)) => self,
             (UnaryOp::Neg, None) => Self::Float { double: -value, single: -self.to_scalar(DType::F32).cast::<f32>() },
@@ -163,7 +43,7 @@ impl Literal {
         })
     }
 
-    pub(super) fn apply(self, operator: Operator, other: Self) -> Result<Self> {
+    pub(super) fn apply(self, operator: Operator, other: Self, checks: &mut Checks<'_, '_>) -> Result<Self> {
         if self.is_complex() || other.is_complex() {
             return self.apply_complex(operator, other);
         }
@@ -173,12 +53,11 @@ impl Literal {
             (Operator::Or, _) => Self::Bool(self.is_true() || other.is_true()),
             (Operator::Compare(op), Some((left, right))) => Self::Bool(satisfies(op, Some(left.cmp(&right)))),
             (Operator::Compare(op), None) => Self::Bool(satisfies(op, left.partial_cmp(&right))),
-            (Operator::Add, Some((left, right))) => Self::integer(left.checked_add(right))?,
-            (Operator::Subtract, Some((left, right))) => Self::integer(left.checked_sub(right))?,
-            (Operator::Multiply, Some((left, right))) => Self::integer(left.checked_mul(right))?,
+            (Operator::Add, Some((left, right))) => checked(left.saturating_add(right), checks)?,
+            (Operator::Subtract, Some((left, right))) => checked(left.saturating_sub(right), checks)?,
+            (Operator::Multiply, Some((left, right))) => checked(left.saturating_mul(right), checks)?,
             (Operator::Power, Some((base, exponent @ 0..))) => {
-                // Past 64, every base overflows but -1, 0 and 1, for which only the parity matters.
-                Self::integer(base.checked_pow(exponent.min(64 + exponent % 2) as u32))?
+                checked(saturating_power(base, exponent as u64), checks)?
             }
             (Operator::Add, None) => Self::float(left + right),
             (Operator::Subtract, None) => Self::float(left - right),
@@ -245,4 +124,9 @@ pub(super) fn satisfies(op: CompareOp, order: Option<Ordering>) -> bool {
         CompareOp::GreaterEqual => order.is_some_and(Ordering::is_ge),
         _ => unreachable!("text has no {op:?}"),
     }
+}
+
+/// An overflow is a check that fails, as it may lie in a branch that is not taken.
+fn checked(value: i128, checks: &mut Checks<'_, '_>) -> Result<Literal> {
+    Literal::integer(value).map_or_else(|| checks.add(None, TOO_LARGE, &[]).map(|()| Literal::Integer(0)), Ok)
 }

@@ -1,35 +1,23 @@
-//! Expressions written as text.
-//!
-//! Parsing gives a flat program in postfix order, so only the parser recurses. Running that program on a stack of
-//! operands settles the types and builds the graph.
+//! A parsed expression, and the names in it.
 
-mod build;
-mod function;
-mod lexer;
-mod literal;
-mod mistake;
-pub(crate) mod nullable;
-mod operand;
-mod parser;
-mod typing;
-
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use twinpath_core::limits::MAX_TEXT_BYTES;
-use twinpath_core::{__bail as bail, AnyArray, AnyView, Device, Error, Expr, Result, Untyped};
+use twinpath_core::{__bail as bail, Error, Result, Scalar};
 
-pub(crate) use self::function::Reduction;
-use self::lexer::{Lexer, Token};
-pub use self::mistake::quoted;
-use self::mistake::{Mistake, nearest};
-use self::parser::{Action, Instruction};
+use crate::mistake::{Mistake, nearest, quoted};
+use crate::syntax::function::Function;
+use crate::syntax::lexer::{Lexer, Token};
+use crate::syntax::literal::CONSTANTS;
+use crate::syntax::parser::{self, Action, Instruction};
 
 /// An expression parsed from text, such as `sqrt(a*a + b*b) / max(a)`, to be run on named arrays of any type.
 ///
-/// It has Python's operators and precedence, and NumPy's broadcasting. Integer arithmetic is in 64 bits, `/` is
-/// true division, the wider of two float types wins, and a literal takes the float type that it meets.
+/// It has Python's operators and precedence, and NumPy's broadcasting and meeting of types. Integer arithmetic is in
+/// 64 bits, and gives the right answer or an error of kind [`Arithmetic`](twinpath_core::ErrorKind::Arithmetic).
 /// `docs/cli.md` has the functions and every rule. An error shows the text, with its cause underlined.
 ///
 /// ```
@@ -41,8 +29,8 @@ use self::parser::{Action, Instruction};
 /// ```
 #[derive(Clone)]
 pub struct Formula {
-    text: String,
-    program: Vec<Instruction>,
+    pub(crate) text: Arc<str>,
+    pub(crate) program: Vec<Instruction>,
 }
 
 impl Formula {
@@ -52,7 +40,7 @@ impl Formula {
             bail!(TooLarge, "an expression may be at most {MAX_TEXT_BYTES} bytes long, not {}", text.len());
         }
         let program = parser::parse(text).map_err(|mistake| mistake.shown_in(text))?;
-        Ok(Self { text: text.to_owned(), program })
+        Ok(Self { text: text.into(), program })
     }
 
     /// Each name that is looked up among the inputs, once, in the order of the text.
@@ -68,7 +56,7 @@ impl Formula {
 
     /// Whether it calls `sum`, `min`, `max` or `mean`.
     pub fn has_reductions(&self) -> bool {
-        self.program.iter().any(|instruction| matches!(instruction.action, Action::Call(function::Function::Reduce(_))))
+        self.program.iter().any(|instruction| matches!(instruction.action, Action::Call(Function::Reduce(_))))
     }
 
     /// Checks that inputs with these names would do, so that a wrong name shows before any data is read.
@@ -79,7 +67,7 @@ impl Formula {
         if let Some(twice) = inputs.iter().find(|&&name| !known.insert(name)) {
             bail!(InvalidArgument, "two inputs are named {}; rename one", quoted(twice));
         }
-        for Instruction { action, span } in &self.program {
+        for Instruction { action, span, .. } in &self.program {
             if let Action::Load { name, fallback: None } = action
                 && !known.contains(name.as_str())
             {
@@ -89,27 +77,16 @@ impl Formula {
         Ok(())
     }
 
-    /// Computes the formula into a new array. The inputs live on `device`, and need not all be used.
-    pub fn eval<'a>(
-        &self,
-        device: &Device,
-        inputs: impl IntoIterator<Item = (impl AsRef<str>, AnyView<'a>)>,
-    ) -> Result<AnyArray> {
-        device.eval(self.bind(device, inputs)?)
-    }
-
-    /// The formula as an expression, to assign to an existing array or to take statistics of.
-    ///
-    /// The reductions in it are queued now, and their results stay on the device. The rest is left for one pass.
-    pub fn bind<'a>(
-        &self,
-        device: &Device,
-        inputs: impl IntoIterator<Item = (impl AsRef<str>, AnyView<'a>)>,
-    ) -> Result<Expr<'a, Untyped>> {
-        let (names, views): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
-        self.check_names(&names)?;
-        let inputs: HashMap<&str, _> = names.iter().map(AsRef::as_ref).zip(views).collect();
-        Ok(Expr::new(Ok(build::build(self, device, &inputs)?)))
+    /// The same formula with a number in the place of a name, typed as if the text held it. For the Python module.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_literal(mut self, name: &str, value: Scalar) -> Self {
+        for instruction in &mut self.program {
+            if matches!(&instruction.action, Action::Load { name: own, .. } if own == name) {
+                instruction.action = Action::Literal(value.into());
+            }
+        }
+        self
     }
 }
 
@@ -134,9 +111,9 @@ fn unknown_name(name: &str, inputs: &[&str]) -> String {
     const MOST_LISTED: usize = 8;
     let advice = if let Some(near) = nearest(name, inputs.iter().copied()) {
         format!("did you mean {}?", quoted(near))
-    } else if function::Function::named(name).is_some() {
+    } else if Function::named(name).is_some() {
         format!("to call the function, write `{name}(…)`")
-    } else if let Some(near) = nearest(name, literal::CONSTANTS.iter().map(|&(name, _)| name)) {
+    } else if let Some(near) = nearest(name, CONSTANTS.iter().map(|&(name, _)| name)) {
         format!("did you mean `{near}`?")
     } else if inputs.is_empty() {
         "no inputs were given".to_owned()

@@ -7,19 +7,21 @@ use twinpath_core::{Error, ErrorKind};
 use super::function::{Function, unknown_function};
 use super::lexer::{Lexer, Token};
 use super::literal::Literal;
-use super::mistake::{Mistake, Span, quoted};
-use super::operand::Operator;
+use super::operator::Operator;
+use crate::mistake::{Mistake, Span, quoted};
 
 #[derive(Clone, Debug)]
-pub(super) struct Instruction {
-    pub(super) action: Action,
+pub(crate) struct Instruction {
+    pub(crate) action: Action,
     /// A call's span covers its arguments too.
-    pub(super) span: Span,
+    pub(crate) span: Span,
+    /// The span with the operands.
+    pub(crate) whole: Span,
 }
 
 /// Each takes its operands off a stack, and puts its result there.
 #[derive(Clone, Debug)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Literal(Literal),
     /// The input of this name, else the constant.
     Load {
@@ -59,13 +61,13 @@ fn precedences(operator: Operator) -> (Precedence, Precedence) {
 
 type Parsed<T = ()> = Result<T, Mistake>;
 
-pub(super) fn parse(text: &str) -> Parsed<Vec<Instruction>> {
+pub(crate) fn parse(text: &str) -> Parsed<Vec<Instruction>> {
     let mut lexer = Lexer::new(text);
     let (token, span) = lexer.next_token()?;
     if token == Token::End {
         return Err(Mistake::new(span, "the expression is empty"));
     }
-    let mut parser = Parser { text, lexer, token, span, depth: 0, program: Vec::new() };
+    let mut parser = Parser { text, lexer, token, span, passed: 0, depth: 0, program: Vec::new() };
     parser.expression(Precedence::Or)?;
     match parser.token {
         Token::End => Ok(parser.program),
@@ -79,6 +81,8 @@ struct Parser<'t> {
     /// The next token, and where it is.
     token: Token<'t>,
     span: Span,
+    /// The end of the token before it.
+    passed: usize,
     depth: usize,
     program: Vec<Instruction>,
 }
@@ -87,16 +91,18 @@ impl Parser<'_> {
     /// Moves past the next token, and gives its span.
     fn advance(&mut self) -> Parsed<Span> {
         let (token, span) = self.lexer.next_token()?;
-        self.token = token;
+        (self.token, self.passed) = (token, self.span.end);
         Ok(std::mem::replace(&mut self.span, span))
     }
 
-    fn emit(&mut self, action: Action, span: Span) {
-        self.program.push(Instruction { action, span });
+    /// The action's operands are the text from `start` to here.
+    fn emit(&mut self, action: Action, span: Span, start: usize) {
+        self.program.push(Instruction { action, span, whole: start..self.passed });
     }
 
     /// An operand, and the operators after it that bind at least as tightly as `loosest`.
     fn expression(&mut self, loosest: Precedence) -> Parsed {
+        let start = self.span.start;
         self.operand(loosest)?;
         let mut chain = Vec::new();
         while let Token::Operator(operator) = self.token
@@ -106,13 +112,13 @@ impl Parser<'_> {
             let span = self.advance()?;
             if operator == Operator::Power { self.nested(&span, right) } else { self.expression(right) }?;
             if own == Precedence::Comparison && matches!(self.token, Token::Operator(Operator::Compare(_))) {
-                self.emit(Action::ApplyAndKeep(operator), span.clone());
+                self.emit(Action::ApplyAndKeep(operator), span.clone(), start);
                 chain.push(span);
                 continue;
             }
-            self.emit(Action::Apply(operator), span);
+            self.emit(Action::Apply(operator), span, start);
             while let Some(link) = chain.pop() {
-                self.emit(Action::Apply(Operator::And), link);
+                self.emit(Action::Apply(Operator::And), link, start);
             }
         }
         Ok(())
@@ -162,7 +168,7 @@ impl Parser<'_> {
             }
             _ => return Err(self.missing_operand()),
         };
-        self.emit(action, span);
+        self.emit(action, span.clone(), span.start);
         Ok(())
     }
 
@@ -182,7 +188,7 @@ impl Parser<'_> {
         if let Some(objection) = function.objection(name, count) {
             return Err(Mistake::new(span, objection));
         }
-        self.emit(Action::Call(function), span);
+        self.emit(Action::Call(function), span, name_span.start);
         Ok(())
     }
 

@@ -6,12 +6,12 @@ use twinpath_core::graph::Graph;
 /// Stands for a value in each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slot {
-    pub(super) content: Content,
-    pub(super) dtype: DType,
+    pub(crate) content: Content,
+    pub(crate) dtype: DType,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Content {
+pub(crate) enum Content {
     /// The values of the input with this index.
     Values(usize),
     /// Whether that input is valid.
@@ -39,7 +39,7 @@ impl Slot {
         Graph::slot(number, shape, self.dtype)
     }
 
-    pub(super) fn input(self) -> Option<usize> {
+    pub(crate) fn input(self) -> Option<usize> {
         match self.content {
             Content::Values(input) | Content::Validity(input) => Some(input),
             Content::Computed(_) | Content::Unsettled => None,
@@ -48,7 +48,7 @@ impl Slot {
 }
 
 /// The slot of each leaf.
-pub(super) fn slots_of<'g>(graph: &'g Graph<'static>) -> impl Iterator<Item = Slot> + 'g {
+pub(crate) fn slots_of<'g>(graph: &'g Graph<'static>) -> impl Iterator<Item = Slot> + 'g {
     graph.slots().map(|(number, dtype)| {
         let content = [Content::Values, Content::Validity, Content::Computed, |_| Content::Unsettled][number % 4];
         Slot { content: content(number / 4), dtype }
@@ -56,7 +56,7 @@ pub(super) fn slots_of<'g>(graph: &'g Graph<'static>) -> impl Iterator<Item = Sl
 }
 
 /// The wanted slots and all that they are computed from. Each comes after those that it reads.
-pub(super) fn needed(graphs: &[Graph<'static>], wanted: impl IntoIterator<Item = Slot>) -> Vec<Slot> {
+pub(crate) fn needed(graphs: &[Graph<'static>], wanted: impl IntoIterator<Item = Slot>) -> Vec<Slot> {
     let (mut found, mut unvisited) = (std::collections::HashSet::new(), Vec::from_iter(wanted));
     while let Some(slot) = unvisited.pop() {
         if let (true, Content::Computed(index)) = (found.insert(slot), slot.content) {

@@ -6,43 +6,45 @@ use twinpath_core::{Error, ErrorKind};
 use unicode_width::UnicodeWidthStr;
 
 /// Bytes of the text.
-pub(super) type Span = Range<usize>;
+pub(crate) type Span = Range<usize>;
 
 /// The most characters shown of a name, and of the text before, in and after a mistake.
 const MOST_SHOWN: usize = 36;
 
 /// An error, and the part of the text that caused it.
-pub(super) struct Mistake {
+pub(crate) struct Mistake {
     span: Span,
     error: Error,
 }
 
 impl Mistake {
-    pub(super) fn new(span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn new(span: Span, message: impl Into<String>) -> Self {
         Self::caused_by(span, Error::new(ErrorKind::Expression, message))
     }
 
-    pub(super) fn caused_by(span: Span, error: Error) -> Self {
+    pub(crate) fn caused_by(span: Span, error: Error) -> Self {
         Self { span, error }
     }
 
-    /// The message, then the line of `text` that holds the mistake, then carets.
-    pub(super) fn shown_in(self, text: &str) -> Error {
-        let line_start = text[..self.span.start].rfind('\n').map_or(0, |newline| newline + 1);
-        let line_end = text[self.span.start..].find('\n').map_or(text.len(), |newline| self.span.start + newline);
-        let end = self.span.end.min(line_end);
-        let mut before = tail(&text[line_start..self.span.start]);
-        if text.trim_end().contains('\n') {
-            before = format!("line {}: {before}", text[..line_start].matches('\n').count() + 1);
-        }
-        let (cause, after) = (head(&text[self.span.start..end]), head(&text[end..line_end]));
-        let line = format!("{before}{cause}{after}");
-        let carets = " ".repeat(before.width()) + &"^".repeat(cause.width().max(1));
-        let message = match line.trim_end() {
-            "" => self.error.to_string(),
-            line => format!("{}\n  {line}\n  {carets}", self.error),
-        };
-        Error::new(self.error.kind(), message)
+    pub(crate) fn shown_in(self, text: &str) -> Error {
+        Error::new(self.error.kind(), format!("{}{}", self.error, underlined(text, &self.span)))
+    }
+}
+
+/// What follows a message: the line of `text` in which the span starts, then carets.
+pub(crate) fn underlined(text: &str, span: &Span) -> String {
+    let line_start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
+    let line_end = text[span.start..].find('\n').map_or(text.len(), |newline| span.start + newline);
+    let end = span.end.min(line_end);
+    let mut before = tail(&text[line_start..span.start]);
+    if text.trim_end().contains('\n') {
+        before = format!("line {}: {before}", text[..line_start].matches('\n').count() + 1);
+    }
+    let (cause, after) = (head(&text[span.start..end]), head(&text[end..line_end]));
+    let carets = " ".repeat(before.width()) + &"^".repeat(cause.width().max(1));
+    match format!("{before}{cause}{after}").trim_end() {
+        "" => String::new(),
+        line => format!("\n  {line}\n  {carets}"),
     }
 }
 
@@ -76,7 +78,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// The known name that `name` is most likely a slip for.
-pub(super) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
     // The distance takes quadratic time.
     const MOST_COMPARED: usize = 100;
     let folded = |name: &str| name.chars().take(MOST_COMPARED).flat_map(char::to_lowercase).collect::<String>();

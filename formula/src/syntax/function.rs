@@ -3,10 +3,10 @@
 use twinpath_core::DType;
 use twinpath_core::backend::UnaryOp;
 
-use super::mistake::{nearest, quoted};
+use crate::mistake::{nearest, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Function {
+pub(crate) enum Function {
     Unary(UnaryOp),
     Cast(DType),
     Reduce(Reduction),
@@ -19,7 +19,7 @@ pub(super) enum Function {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Real,
     Imag,
     Conjugate,
@@ -89,7 +89,7 @@ fn all() -> impl Iterator<Item = (&'static str, Function)> {
 }
 
 impl Function {
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         all().find(|&(known, _)| known == name).map(|(_, function)| function)
     }
 
@@ -104,7 +104,7 @@ impl Function {
     }
 
     /// What is wrong with calling this, as `name`, on `count` arguments.
-    pub(super) fn objection(self, name: &str, count: usize) -> Option<String> {
+    pub(crate) fn objection(self, name: &str, count: usize) -> Option<String> {
         let wanted = self.parameters().len();
         let advice = match (self, count) {
             _ if count == wanted => return None,
@@ -120,7 +120,7 @@ impl Function {
     }
 }
 
-pub(super) fn unknown_function(name: &str) -> String {
+pub(crate) fn unknown_function(name: &str) -> String {
     // NumPy's `float32` and `uint8` become `f32` and `u8`.
     let shortened = name.replace("float", "f").replace("uint", "u").replace("int", "i");
     let advice = if let Some((_, spelling)) = FOREIGN.iter().find(|(names, _)| names.contains(&name)) {

@@ -1,0 +1,94 @@
+//! Running a parsed program on a stack of terms.
+
+use std::cmp::Ordering;
+
+use twinpath_core::{Error, ErrorKind, Result};
+
+use super::check::{Checks, certain_failure};
+use super::operand::Operand;
+use super::reductions::{Scope, reduce};
+use super::term::Term;
+use crate::formula::Formula;
+use crate::mistake::Mistake;
+use crate::syntax::function::Function;
+use crate::syntax::parser::{Action, Instruction};
+
+/// The names have been checked against `scope`. The checks that are left depend on the data.
+pub(crate) fn build<'a>(formula: &Formula, scope: &mut dyn Scope<'a>) -> Result<Term<'a>> {
+    let mut builder = Builder { scope, stack: Vec::new() };
+    for instruction in &formula.program {
+        let new = Checks { text: &formula.text, span: instruction.whole.clone(), list: Vec::new() };
+        let result = builder.run(&instruction.action, new).map_err(|error| located(error, instruction, formula))?;
+        builder.stack.push(result);
+    }
+    let [result] = builder.pop();
+    certain_failure(&result.checks).map_or(Ok(result), Err)
+}
+
+/// Shows an error under the instruction that caused it.
+fn located(error: Error, instruction: &Instruction, formula: &Formula) -> Error {
+    use ErrorKind::*;
+    match error.kind() {
+        Expression | Shape | OutOfRange | InvalidArgument | Type | Empty | TooLarge => {
+            Mistake::caused_by(instruction.span.clone(), error).shown_in(&formula.text)
+        }
+        // The device's failures have no place in the text.
+        _ => error,
+    }
+}
+
+struct Builder<'s, 'a> {
+    scope: &'s mut dyn Scope<'a>,
+    stack: Vec<Term<'a>>,
+}
+
+impl<'a> Builder<'_, 'a> {
+    /// In the order of the text.
+    fn pop<const N: usize>(&mut self) -> [Term<'a>; N] {
+        let mut terms = self.stack.drain(self.stack.len() - N..);
+        std::array::from_fn(|_| terms.next().expect("the parser puts operands before their operation"))
+    }
+
+    fn run(&mut self, action: &Action, new: Checks<'a, '_>) -> Result<Term<'a>> {
+        let literal = |literal| Term::plain(Operand::Literal(literal));
+        match *action {
+            Action::Literal(value) => Ok(literal(value)),
+            Action::Load { ref name, fallback } => {
+                Ok(self.scope.input(name)?.unwrap_or_else(|| literal(fallback.expect("the names were checked"))))
+            }
+            Action::Apply(operator) => {
+                let [left, right] = self.pop();
+                left.apply(operator, right, new)
+            }
+            Action::ApplyAndKeep(operator) => {
+                let [left, right] = self.pop();
+                let kept = Term { value: right.value.clone(), validity: right.validity.clone(), checks: Vec::new() };
+                self.stack.push(left.apply(operator, right, new)?);
+                Ok(kept)
+            }
+            Action::Call(ref function) => self.call(function, new),
+        }
+    }
+
+    fn call(&mut self, function: &Function, new: Checks<'a, '_>) -> Result<Term<'a>> {
+        match *function {
+            Function::Unary(op) => Term::strict(self.pop(), new, |[a], checks| a.unary(op, checks)),
+            Function::Cast(dtype) => Term::strict(self.pop(), new, |[a], checks| a.cast(dtype, checks)),
+            Function::Part(part) => Term::strict(self.pop(), new, |[a], _| a.part(part)),
+            Function::Complex => Term::strict(self.pop(), new, |[re, im], _| re.compose(im)),
+            Function::Minimum => Term::strict(self.pop(), new, |[a, b], _| a.extreme(Ordering::Less, b)),
+            Function::Maximum => Term::strict(self.pop(), new, |[a, b], _| a.extreme(Ordering::Greater, b)),
+            Function::Clip => Term::strict(self.pop(), new, |[a, low, high], _| {
+                a.extreme(Ordering::Greater, low)?.extreme(Ordering::Less, high)
+            }),
+            Function::Where => {
+                let [condition, if_true, if_false] = self.pop();
+                condition.choose(if_true, if_false)
+            }
+            Function::Reduce(reduction) => {
+                let [terms] = self.pop();
+                reduce(self.scope, reduction, terms, new)
+            }
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! From a parsed program to a graph, with its nulls and the checks that make its integers right.
+
+pub(crate) mod build;
+pub(crate) mod check;
+mod fold;
+mod integers;
+pub(crate) mod operand;
+mod operations;
+pub(crate) mod reductions;
+pub(crate) mod term;
+mod typing;
