@@ -1,10 +1,7 @@
-//! The ways in which a command ends early, and their exit statuses.
+//! The ways in which a command ends early.
 
 use std::error::Error as _;
 use std::io;
-use std::process::ExitCode;
-
-use crate::output::note;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -15,23 +12,15 @@ pub(crate) enum Failure {
     ClosedPipe,
 }
 
-impl Failure {
-    pub(crate) fn report(self) -> ExitCode {
-        let (message, status) = match self {
-            Self::ClosedPipe => return ExitCode::SUCCESS,
-            Self::Failed(message) => (message, 1),
-            Self::Usage(message) => (message, 2),
-        };
-        note(format_args!("error: {message}"));
-        ExitCode::from(status)
-    }
-}
-
 impl From<twinpath::Error> for Failure {
     fn from(error: twinpath::Error) -> Self {
         match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
             Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Self::ClosedPipe,
-            _ => Self::Failed(error.to_string()),
+            _ => Self::Failed(error.message_with_options(flag)),
         }
     }
+}
+
+fn flag(option: &str, value: Option<&str>) -> String {
+    format!("--{}{}", option.replace('_', "-"), value.map(|value| format!(" {value}")).unwrap_or_default())
 }

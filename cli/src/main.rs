@@ -30,6 +30,6 @@ fn main() -> ExitCode {
     let mut session = Session::new(settings);
     match command.run(&mut session).and_then(|()| session.report_timings()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
+        Err(failure) => output::report(failure),
     }
 }

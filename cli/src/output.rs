@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use serde_json::Value;
 
@@ -18,6 +19,17 @@ pub(crate) fn print(line: impl Display) -> Outcome {
 pub(crate) fn note(line: impl Display) {
     // There is nowhere left to report a failure.
     let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Says why a command ended early, and gives its exit status.
+pub(crate) fn report(failure: Failure) -> ExitCode {
+    let (message, status) = match failure {
+        Failure::ClosedPipe => return ExitCode::SUCCESS,
+        Failure::Failed(message) => (message, 1),
+        Failure::Usage(message) => (message, 2),
+    };
+    note(format_args!("error: {message}"));
+    ExitCode::from(status)
 }
 
 /// JSON has neither NaN nor infinities. These strings are what Python's `float` and JavaScript's `Number` read.

@@ -33,6 +33,10 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+fn zstd(bytes: &[u8]) -> Vec<u8> {
+    zstd::encode_all(bytes, 0).unwrap()
+}
+
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
@@ -57,7 +61,8 @@ fn the_flags_choose_the_rule_and_the_output() {
 #[test]
 fn files_are_read_as_people_save_them() {
     let (text, list) = ("\u{feff}Café dog\r\ncafé\r\ndog", "\u{feff}café\r\n\r\n  dog\t\r\ncafé\rdog");
-    let savers: [fn(&str) -> Vec<u8>; 5] = [
+    let savers: [fn(&str) -> Vec<u8>; 6] = [
+        |text| zstd(text.as_bytes()),
         |text| text.into(),
         |text| utf16(text, u16::to_le_bytes),
         |text| utf16(text, u16::to_be_bytes),
@@ -65,14 +70,12 @@ fn files_are_read_as_people_save_them() {
         |text| [gzip(&text.as_bytes()[..7]), gzip(&text.as_bytes()[7..])].concat(),
     ];
     for save in savers {
-        for flags in ["", " --encoding latin-1", " --split whitespace --chunk-size 1"] {
+        for flags in ["", " --encoding latin1", " --split whitespace --chunk-size 1"] {
             let files = [("text", &save(text)[..]), ("list", &save(list))];
             assert_prints(&files, &format!("-f list text{flags}"), "café\t2\ndog\t2\n");
         }
     }
-    for list in [&b"caf\xe9"[..], "café".as_bytes()] {
-        assert_prints(&[("stdin", b"CAF\xc9"), ("list", list)], "-f list --encoding latin1", "café\t1\n");
-    }
+    assert_prints(&[("stdin", b"CAF\xc9"), ("list", b"caf\xe9")], "-f list --encoding latin1", "café\t1\n");
     let unmarked = utf16("кот", u16::to_le_bytes);
     assert_prints(&[("stdin", &unmarked), ("list", &unmarked)], "-f list --encoding utf-16le", "кот\t1\n");
 }
@@ -100,13 +103,105 @@ fn threads_share_large_files() {
     assert!(status == 1 && message.contains("its 9600000 bytes: 4 are left over"), "{message}");
 }
 
+#[track_caller]
+fn assert_stops(files: &[(&str, &[u8])], line: &str, parts: &[&str]) {
+    let (status, stdout, stderr) = run(files, line);
+    assert!(status == 1 && stdout.is_empty() && parts.iter().all(|part| stderr.contains(part)), "{line}: {stderr}");
+}
+
 #[test]
-fn a_wrong_encoding_gets_one_warning() {
-    let (status, stdout, stderr) = run(&[("a", b"cat"), ("b", b"cat\xe9 cat"), ("c", b"\xff")], "-k cat a b c");
-    assert_eq!((status, stdout.as_str(), stderr.lines().count()), (0, "cat\t3\n", 1));
-    assert!(stderr.starts_with("warning: the text is not valid UTF-8, as in b;") && stderr.contains("--encoding"));
-    let (_, _, stderr) = run(&[("a", &utf16("cat", u16::to_le_bytes))], "-k cat a");
-    assert_eq!(stderr, "warning: a looks like UTF-16; if it is, add --encoding utf-16le or utf-16be\n");
+fn what_is_not_text_stops_the_count_and_the_advice_works() {
+    let files = [
+        ("good", "café".as_bytes()),
+        ("latin", b"cat\ncaf\xe9 cat\x80cat"),
+        ("wide", &utf16("cat cat", u16::to_le_bytes)),
+        ("nul", b"cat\0cat"),
+        ("cut", b"cat \xe2\x80"),
+        ("slots", b"cat\0caf\xe9"),
+    ];
+    for (name, place) in [("latin", "line 2"), ("wide", "line 1"), ("nul", "line 1"), ("cut", "line 1")] {
+        let cause = format!("cannot read {name}: {place} is not text in UTF-8; name its encoding with --encoding,");
+        assert_stops(&files, &format!("-k cat good {name}"), &[&cause, "--encoding utf-8"]);
+    }
+    assert_stops(&files, "-k cat wide --encoding latin1", &["is not text in windows-1252"]);
+    assert_stops(&files, "-k cat latin --encoding euc-kr", &["line 2 is not text in EUC-KR"]);
+    assert_stops(&files, "-k cat nul --encoding utf-16le", &["is not text in UTF-16LE"]);
+    assert_stops(&files, "-k cat slots --width 4", &["check the width", "--encoding utf-8"]);
+    assert_stops(&files, "-k c good --width 1", &["crosses the end of a slot", "--encoding utf-8"]);
+    for (line, expected) in [
+        ("-k café latin --encoding latin1", "café\t1\n"),
+        ("-k cat wide --encoding utf-16le", "cat\t2\n"),
+        ("-k cat latin nul cut --encoding utf-8", "cat\t6\n"),
+        ("-k cat latin nul cut --encoding utf-8 --split whitespace", "cat\t6\n"),
+        ("-k cat,caf slots --width 4 --encoding utf-8", "cat\t1\ncaf\t1\n"),
+    ] {
+        assert_prints(&files, line, expected);
+    }
+    // A replacement character that the file really holds is text.
+    assert_prints(&[("stdin", &utf16("\u{feff}cat \u{fffd} cat", u16::to_be_bytes))], "-k cat", "cat\t2\n");
+}
+
+#[test]
+fn a_fault_is_found_in_any_piece_of_a_large_file() {
+    let text = [format!("{}\n", "x".repeat(999)).repeat(9000).as_bytes(), b"caf\xe9"].concat();
+    for threads in [1, 2] {
+        assert_stops(
+            &[("a", &text)],
+            &format!("-k cat a --threads {threads}"),
+            &["a: the part near byte ", "--encoding"],
+        );
+    }
+}
+
+#[test]
+fn packed_files_are_read_whole_or_refused() {
+    let (packed, skipped_frame) = (zstd(b"cat "), b"\x50\x2a\x4d\x18\x01\0\0\0x");
+    assert_prints(&[("stdin", &[&skipped_frame[..], &packed, &packed].concat())], "-k cat", "cat\t2\n");
+    assert_prints(&[("stdin", &[gzip(b"cat"), vec![0; 500]].concat())], "-k cat", "cat\t1\n");
+    for (bytes, cause) in [
+        (&packed[..packed.len() - 1], "incomplete"),
+        (&[&gzip(b"cat")[..], b"and a plain cat"].concat(), "the gzip data is damaged"),
+        (b"\xfd7zXZ\0\0\x04", "it is xz"),
+        (b"BZh91AY&SY", "it is bzip2"),
+        (b"PK\x03\x04cat", "it is a zip archive"),
+    ] {
+        for flags in ["", " --encoding utf-8", " --encoding latin1"] {
+            assert_stops(&[("a", bytes)], &format!("-k cat a{flags}"), &["cannot read a: ", cause]);
+        }
+    }
+}
+
+#[test]
+fn a_list_is_never_garbled_by_the_texts_encoding() {
+    for (list, text, encoding) in [("café", &b"caf\xe9"[..], "latin1"), ("cats", b"c\0a\0t\0s\0", "utf-16le")] {
+        let (files, line) = ([("stdin", text), ("list", list.as_bytes())], format!("-f list --encoding {encoding}"));
+        assert_stops(&files, &line, &["it reads as UTF-8", "--list-encoding utf-8"]);
+        assert_prints(&files, &format!("{line} --list-encoding utf-8"), &format!("{list}\t1\n"));
+    }
+    assert_prints(&[("stdin", "café".as_bytes()), ("list", b"caf\xe9")], "-f list --list-encoding latin1", "café\t1\n");
+    assert_stops(&[("list", b"caf\xe9")], "-f list --encoding utf-8", &["line 1 is not text"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_in_a_folder_are_followed_unless_they_lead_back() {
+    let root = TempDir::new().unwrap();
+    let at = |name: &str| root.path().join(name);
+    ["in", "far", "empty"].into_iter().for_each(|name| fs::create_dir(at(name)).unwrap());
+    for (name, word) in [("one", "a"), ("far/two", "b"), ("in/three", "c")] {
+        fs::write(at(name), word).unwrap();
+    }
+    let link = |name, target| std::os::unix::fs::symlink(target, at(name)).unwrap();
+    for (name, target) in
+        [("in/1", "../one"), ("in/2", "../far"), ("in/latest", "three"), ("in/loop", "."), ("in/up", "..")]
+    {
+        link(name, target);
+    }
+    let line = |folder| format!("-k a,b,c {}", at(folder).display());
+    assert_prints(&[], &line("in"), "a\t1\nb\t1\nc\t1\n");
+    assert_stops(&[], &line("empty"), &["holds no files"]);
+    link("in/broken", "gone");
+    assert_stops(&[], &line("in"), &["in/broken: No such file"]);
 }
 
 #[test]
@@ -123,8 +218,10 @@ fn bad_input_is_named_and_prints_no_counts() {
         ("-k cat a gone", 1, "cannot read gone: "),
         ("-f gone a", 1, "cannot read gone: "),
         ("-f blank a", 1, "the list of keywords is empty"),
-        ("-f latin a", 1, "cannot read latin: line 2 is not text in UTF-8; name the file's encoding (--encoding)"),
+        ("-f latin a", 1, "cannot read latin: line 2 is not text in UTF-8; name its encoding with --encoding"),
         ("-k don't a", 1, "`don't` can never match"),
+        ("-k don't a", 1, "with --word-chars, or give --split whitespace"),
+        ("-k cat a --width 3 --encoding latin1", 2, "slots are always UTF-8"),
         ("-k cat a a --width 4", 1, "cannot read a: slots of 4 bytes do not divide its 6 bytes"),
         ("-k cat cut", 1, "cannot read cut: "),
         ("-k cat wide", 1, "it is UTF-32"),

@@ -107,6 +107,45 @@ fn a_full_disk_or_death_at_any_point_changes_nothing() {
     }
 }
 
+/// Makes every wait for the disk fail, as a disk does that has lost the data.
+fn with_failing_disk(mut command: Command) -> Command {
+    let step = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        // The number of the system call.
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, libc::SYS_fsync as u32, 1),
+        step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ERRNO | libc::EIO as u32, 0),
+        step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let install = move || {
+        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+        // SAFETY: these calls are allowed between fork and exec, and the program outlives them.
+        let is_installed = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64) == 0
+                && libc::prctl(libc::PR_SET_SECCOMP, u64::from(libc::SECCOMP_MODE_FILTER), &raw const program) == 0
+        };
+        if is_installed { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    // SAFETY: as above.
+    unsafe { command.pre_exec(install) };
+    command
+}
+
+#[test]
+fn an_old_file_stays_until_the_new_one_is_on_the_disk() {
+    for (line, _) in WRITERS {
+        let folder = folder(4);
+        assert!(twinpath(&folder, line).status().unwrap().success(), "{line}");
+        write_array(folder.path().join("in.npy"), &twinpath::cpu().full((4, 4), 7.0_f32).unwrap()).unwrap();
+        fs::write(folder.path().join("in.csv"), "a\n7\n").unwrap();
+        let before = contents(&folder);
+        let output = with_failing_disk(twinpath(&folder, line)).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(1) && message.contains("(os error 5)"), "{line}: {message}");
+        assert!(contents(&folder) == before, "{line}");
+    }
+}
+
 /// Whether a process has put more than a header into a file that has no name yet, or only a temporary one.
 fn is_writing(process: u32) -> bool {
     let is_output = |entry: fs::DirEntry| {

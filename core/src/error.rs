@@ -86,6 +86,23 @@ impl Error {
         Self(Arc::new(Details { kind: self.0.kind, message, source: self.0.source.clone() }))
     }
 
+    /// The message for a front end that has its own spelling of options, such as flags.
+    ///
+    /// A message writes ``the option `name` `` or ``the option `name = value` ``. `spell` gets the name and any value,
+    /// and gives what stands in place of those words.
+    pub fn message_with_options(&self, spell: impl Fn(&str, Option<&str>) -> String) -> String {
+        let (mut message, mut rest) = (String::new(), self.0.message.as_str());
+        while let Some((before, named)) = rest.split_once("the option `")
+            && let Some((option, after)) = named.split_once('`')
+        {
+            let (name, value) = option.split_once(" = ").map_or((option, None), |(name, value)| (name, Some(value)));
+            message += before;
+            message += &spell(name, value);
+            rest = after;
+        }
+        message + rest
+    }
+
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -15,7 +15,12 @@ fuzz_target!(|bytes: &[u8]| {
     let Some((&settings, content)) = bytes.split_first() else { return };
     let encoding = ENCODINGS[usize::from(settings & 7)].parse().unwrap();
     let path = if settings & 8 == 0 { file("in.txt", content) } else { file("in.txt", &gzip(content)) };
-    let _ = TextFiles::open([&path]).unwrap().encoding(encoding).readers(1)[0].read_to_end(&mut Vec::new());
+    let (files, mut text) = (TextFiles::open([&path]).unwrap(), Vec::new());
+    let files = if settings & 64 == 0 { files } else { files.encoding(encoding) };
+    let is_lenient = settings & (64 | 7) == 64;
+    if files.readers(1)[0].read_to_end(&mut text).is_ok() && !is_lenient {
+        assert!(!String::from_utf8(text).unwrap().contains('\0'));
+    }
 
     let Ok(names) = read_keywords(&path, encoding) else { return };
     assert!(names.iter().all(|name| !name.is_empty() && name.trim() == name && !name.contains(['\n', '\r', '\0'])));

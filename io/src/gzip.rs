@@ -12,7 +12,8 @@ pub(crate) const MAGIC: [u8; 2] = [0x1F, 0x8B];
 /// No deflated byte stands for more than this many.
 pub(crate) const MOST_EXPANSION: u64 = 1032;
 
-/// Reads one member after another, but only as far as it is asked to, so that what follows them does no harm.
+/// Reads one member after another. Unlike flate2's `MultiGzDecoder` it bears padding after the last, and can check a
+/// member's sum without reading beyond it.
 #[derive(Debug)]
 pub(crate) struct Inflater<R>(Option<GzDecoder<R>>);
 
@@ -34,10 +35,21 @@ impl<R: BufRead> Read for Inflater<R> {
             if count > 0 || bytes.is_empty() {
                 return Ok(count);
             }
-            let has_more = member.get_mut().fill_buf()?.first() == Some(&MAGIC[0]);
+            let has_more = skip_padding(member.get_mut())?;
             self.0 = self.0.take().filter(|_| has_more).map(|member| GzDecoder::new(member.into_inner()));
         }
         Ok(0)
+    }
+}
+
+/// Tells whether anything else follows. That must be a member, or data would be lost.
+fn skip_padding(input: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let bytes = input.fill_buf()?;
+        match bytes.iter().take_while(|&&byte| byte == 0 || byte.is_ascii_whitespace()).count() {
+            0 => return Ok(!bytes.is_empty()),
+            padding => input.consume(padding),
+        }
     }
 }
 
@@ -50,7 +62,7 @@ fn explained(error: io::Error) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message)
 }
 
-/// Compresses on several threads into a single member, since some readers stop after the first. The bytes do not
+/// Compresses on several threads, which flate2 does not, into a single member, since some readers stop after the first. The bytes do not
 /// depend on the number of threads.
 pub(crate) struct Deflater<W> {
     output: W,

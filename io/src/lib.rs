@@ -4,6 +4,7 @@
 //! `.nhdr`, or NIfTI-1's `.nii` and `.nii.gz`. Pictures are `.png`. With the feature `tables`, a
 //! `TableReader` streams Parquet, Arrow IPC and CSV files through expressions.
 
+mod access;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 mod corpus;
@@ -25,7 +26,7 @@ mod text;
 mod volume;
 mod writer;
 
-pub use corpus::{Encoding, TextFiles, read_keywords};
+pub use corpus::{Encoding, TextFiles, TextReader, read_keywords};
 pub use metadata::Metadata;
 pub use nrrd::NrrdEncoding;
 pub use output::OutputFile;

@@ -1,4 +1,7 @@
 //! Files that appear whole or not at all.
+//!
+//! tempfile names and renames them. It has no nameless file that can get a name later, so a kill would leave litter,
+//! and it does not follow links or carry over who has access.
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Write};
@@ -7,6 +10,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 use twinpath_core::Result;
 
+use crate::access;
 use crate::error::{failed, writing};
 
 /// As many as Linux follows.
@@ -15,10 +19,10 @@ const MAX_LINKS: usize = 40;
 /// A file that is written beside its path, and takes that path in [`commit`](Self::commit).
 ///
 /// Until then the path keeps what it holds, so it may be an input too. Dropping this leaves nothing behind, and on
-/// most Linux file systems neither does killing the process. A file that is replaced keeps its permissions, and a
-/// symbolic link is followed. A pipe, a device or an open descriptor such as `/dev/stdout` is written directly.
+/// most Linux file systems neither does killing the process. A file that is replaced keeps its permissions and its
+/// extended attributes, such as an ACL, and a symbolic link is followed. A pipe, a device or an open descriptor such as `/dev/stdout` is written directly.
 ///
-/// Writes are not buffered, and a commit does not wait for the disk.
+/// Writes are not buffered. A commit waits for the disk only if it replaces a file, so that a crash cannot lose both.
 #[derive(Debug)]
 pub struct OutputFile {
     path: PathBuf,
@@ -37,6 +41,17 @@ enum Staging {
     Nameless {
         target: PathBuf,
     },
+}
+
+impl Staging {
+    fn target(&self) -> Option<&Path> {
+        match self {
+            Self::Direct => None,
+            Self::Named { target, .. } => Some(target),
+            #[cfg(target_os = "linux")]
+            Self::Nameless { target } => Some(target),
+        }
+    }
 }
 
 impl OutputFile {
@@ -63,7 +78,9 @@ impl OutputFile {
 
     /// Does all that needs room on the disk for every file first, and only then renames them, in order.
     pub(crate) fn commit_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
-        let finish = |Self { path, file, staging }| match finish(file, staging) {
+        let files = Vec::from_iter(files);
+        let replaces = files.iter().any(|file| file.staging.target().is_some_and(Path::exists));
+        let finish = |Self { path, file, staging }| match finish(file, staging, replaces) {
             Ok(names) => Ok((path, names)),
             Err(error) => Err(writing(&path)(failed(error))),
         };
@@ -76,7 +93,10 @@ impl OutputFile {
 }
 
 /// Closes the file, and gives its temporary name and the one that it is to take.
-fn finish(file: File, staging: Staging) -> io::Result<Option<(TempPath, PathBuf)>> {
+fn finish(file: File, staging: Staging, replaces: bool) -> io::Result<Option<(TempPath, PathBuf)>> {
+    if replaces && staging.target().is_some() {
+        file.sync_all()?;
+    }
     let names = match staging {
         Staging::Direct => None,
         Staging::Named { temporary, target } => Some((temporary, target)),
@@ -121,13 +141,11 @@ fn stage(path: &Path) -> io::Result<(File, Staging)> {
     let Some(target) = target else {
         return Ok((OpenOptions::new().append(true).open(path)?, Staging::Direct));
     };
-    if existing.is_some() {
-        // A rename would replace even a file that is protected from writing.
-        OpenOptions::new().write(true).open(&target)?;
-    }
-    let (file, staging) = create_beside(target, existing.is_some())?;
-    if let Some(existing) = existing {
-        inherit(&file, &existing)?;
+    // A rename would replace even a file that is protected from writing.
+    let old = existing.map(|_| OpenOptions::new().write(true).open(&target)).transpose()?;
+    let (file, staging) = create_beside(target, old.is_some())?;
+    if let Some(old) = old {
+        access::carry_over(&old, &file)?;
     }
     Ok((file, staging))
 }
@@ -176,21 +194,6 @@ fn create_beside(target: PathBuf, is_replacement: bool) -> io::Result<(File, Sta
 /// Has `make` create a file under an unused name in the target's folder.
 fn make_beside<R>(target: &Path, make: impl FnMut(&Path) -> io::Result<R>) -> io::Result<(R, TempPath)> {
     Ok(tempfile::Builder::new().prefix(".twinpath-").suffix(".tmp").make_in(folder_of(target), make)?.into_parts())
-}
-
-fn inherit(file: &File, existing: &Metadata) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root may give a file away, and only a member may give it to a group. Otherwise it stays the writer's.
-        let group = Some(existing.gid());
-        let _ = fchown(file, Some(existing.uid()), group).or_else(|_| fchown(file, None, group));
-    }
-    // Some file systems give all files the same permissions, and refuse any call to set them.
-    if file.metadata()?.permissions() == existing.permissions() {
-        return Ok(());
-    }
-    file.set_permissions(existing.permissions())
 }
 
 /// A file with no name vanishes with its process, however that ends.

@@ -30,6 +30,41 @@ fn only_a_commit_replaces_a_file_through_its_link_and_with_its_permissions() {
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
 }
 
+/// As Linux stores it: the owner and the user 4321 may read and write, and the group and others nothing.
+#[cfg(target_os = "linux")]
+fn acl() -> Vec<u8> {
+    let entries = [(1_u32, 6, u32::MAX), (2, 6, 4321), (4, 0, u32::MAX), (0x10, 6, u32::MAX), (0x20, 0, u32::MAX)];
+    let words = entries.into_iter().flat_map(|(tag, rights, id)| [tag | rights << 16, id]);
+    [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_replaced_file_neither_loses_an_acl_nor_gains_one() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    const ACCESS: &str = "system.posix_acl_access";
+
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (listed, plain) = (folder.path().join("listed"), folder.path().join("plain"));
+    let replace = |file: &std::path::Path| {
+        OutputFile::create(file).unwrap().commit().unwrap();
+        let mut value = [0; 100];
+        let acl = getxattr(file, ACCESS, &mut value[..]).ok().map(|len| value[..len].to_vec());
+        (acl, fs::metadata(file).unwrap().permissions().mode() & 0o777)
+    };
+    for file in [&listed, &plain] {
+        fs::write(file, "old").unwrap();
+        fs::set_permissions(file, Permissions::from_mode(0o640)).unwrap();
+    }
+    match setxattr(&listed, ACCESS, &acl(), XattrFlags::empty()) {
+        Err(rustix::io::Errno::NOTSUP) => return eprintln!("skipped: this file system has no ACLs"),
+        result => result.unwrap(),
+    }
+    assert_eq!(replace(&listed), (Some(acl()), 0o660));
+    setxattr(folder.path(), "system.posix_acl_default", &acl(), XattrFlags::empty()).unwrap();
+    assert_eq!(replace(&plain), (None, 0o640));
+}
+
 #[test]
 fn a_new_file_has_the_usual_permissions() {
     let folder = tempfile::tempdir().unwrap();

@@ -29,7 +29,7 @@ fn counts_add_up_and_the_end_of_a_text_ends_a_word() {
 
 #[test]
 fn a_keyword_that_can_never_match_is_named() {
-    let advice = "make it a word character (--word-chars), or split at whitespace alone (--split whitespace)";
+    let advice = "make it a word character with the option `word_chars`, or give the option `split = whitespace`";
     let message = format!("the keyword `don't` can never match, because `'` (U+0027) ends a word; {advice}");
     assert_error(keywords(&["cat", "don't"]), ErrorKind::InvalidArgument, &message);
     assert_error(

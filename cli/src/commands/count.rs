@@ -4,17 +4,17 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 use twinpath::io::{Encoding, TextFiles, read_keywords};
 use twinpath::limits::{MAX_CHUNK_BYTES, MAX_STREAMS};
-use twinpath::{Backend, CountOptions, Counts, Device, Keywords, Split, WordRule};
+use twinpath::{Backend, CountOptions, Device, Keywords, Split, WordRule};
 use unicode_width::UnicodeWidthStr;
 
 use crate::choice;
 use crate::failure::{Failure, Outcome};
-use crate::output::{note, print};
+use crate::output::print;
 use crate::progress::Progress;
 use crate::session::Session;
 
@@ -22,7 +22,7 @@ use crate::session::Session;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("list").required(true).multiple(true))]
 pub(crate) struct Count {
-    /// Files or folders, plain or gzip; - is standard input [default: -]
+    /// Files or folders, plain, gzip or zstd; - is standard input [default: -]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The keywords, with commas between them
@@ -41,11 +41,15 @@ pub(crate) struct Count {
     #[arg(long, value_name = "CHARS", allow_hyphen_values = true)]
     word_chars: Option<String>,
     /// Take the input as NUL-padded slots of N bytes of UTF-8
-    #[arg(long, value_name = "N", conflicts_with = "encoding")]
+    #[arg(long, value_name = "N")]
     width: Option<NonZeroUsize>,
-    /// The encoding of files without a byte order mark, such as latin1 or shift_jis [default: utf-8]
+    /// The encoding of files without a byte order mark, such as latin1 or shift_jis. Naming utf-8 lets invalid bytes
+    /// and NULs end words, where they would stop the count
     #[arg(long, value_name = "NAME")]
     encoding: Option<Encoding>,
+    /// The encoding of the lists of keywords, if it is not that of the text
+    #[arg(long, value_name = "NAME")]
+    list_encoding: Option<Encoding>,
     /// The chunks that may be on their way at once; 1 overlaps nothing
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_STREAMS as i64))]
     streams: Option<u16>,
@@ -83,9 +87,12 @@ impl Count {
                 "standard input cannot give both the keywords and the text; name a file".into(),
             ));
         }
+        if self.width.is_some() && self.encoding.unwrap_or_default() != Encoding::default() {
+            return Err(Failure::Usage("slots are always UTF-8, so --width takes no other --encoding".into()));
+        }
         let progress = Progress::new("reading the keywords");
         let keywords = self.keywords()?;
-        let mut files = TextFiles::open(&self.paths)?.encoding(self.encoding.unwrap_or_default());
+        let mut files = self.encoding.into_iter().fold(TextFiles::open(&self.paths)?, TextFiles::encoding);
         let (device, threads) = choose_device(session, files.stored_bytes())?;
         if let Some(width) = self.width {
             files = files.slots(width);
@@ -100,7 +107,12 @@ impl Count {
         let counts = counter.counts()?;
         drop(progress);
 
-        warn_of_encoding(&files, &counts);
+        if self.encoding.is_none() && counts.invalid_bytes() > 0 {
+            // The files were valid as a whole, so it is the slots that cut a character.
+            let message =
+                "a character crosses the end of a slot; check --width, or add --encoding utf-8 to end words there";
+            return Err(Failure::Failed(message.into()));
+        }
         let rows: Vec<_> = keywords.iter().zip(counts.iter().copied()).collect();
         print(match (self.json, self.chart) {
             (true, _) => json(&rows),
@@ -111,7 +123,7 @@ impl Count {
 
     fn keywords(&self) -> Outcome<Keywords> {
         let listed = self.keywords.iter().flat_map(|list| list.split(',')).map(str::trim);
-        let read = |path| read_keywords(path, self.encoding.unwrap_or_default());
+        let read = |path| read_keywords(path, self.list_encoding.or(self.encoding).unwrap_or_default());
         let from_files = self.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         let mut seen = HashSet::with_capacity(from_files.iter().map(Vec::len).sum());
         let all = listed.chain(from_files.iter().flatten().map(String::as_str));
@@ -143,18 +155,6 @@ impl Count {
 fn choose_device(session: &mut Session, bytes: Option<u64>) -> Outcome<(Device, usize)> {
     let threads = session.open(Backend::Cpu)?.info().threads.unwrap_or(1);
     Ok((session.open_for_stream(choice::COUNT, bytes.unwrap_or(0))?, threads))
-}
-
-fn warn_of_encoding(files: &TextFiles, counts: &Counts) {
-    if let Some(path) = files.first_unmarked_utf16().map(Path::display) {
-        note(format_args!("warning: {path} looks like UTF-16; if it is, add --encoding utf-16le or utf-16be"));
-    } else if let bytes @ 1.. = counts.invalid_bytes() {
-        let place = files.first_invalid().map(|path| format!(", as in {}", path.display())).unwrap_or_default();
-        note(format_args!(
-            "warning: the text is not valid UTF-8{place}; bytes that were taken as ends of words: {bytes}. If it is in \
-             another encoding, name that with --encoding, such as --encoding latin1"
-        ));
-    }
 }
 
 type Row<'a> = (&'a str, u64);

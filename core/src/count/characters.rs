@@ -27,7 +27,7 @@ pub(super) fn table(rule: &WordRule) -> Result<Vec<u32>> {
     let mut in_words = vec![0_u8; CODE_POINTS];
     let pattern = match rule.split {
         Split::Words => r"\w",
-        Split::Whitespace => r"[^\s\u{feff}]",
+        Split::Whitespace => r"[^\s\u{feff}\x00]",
     };
     for range in class(pattern).iter() {
         in_words[range.start() as usize..=range.end() as usize].fill(1);

@@ -130,8 +130,8 @@ fn never_matches(name: &str, characters: Characters<'_>, rule: &WordRule) -> Err
     let separators = || name.chars().filter(|&character| characters.class(character) == Characters::SEPARATOR);
     let separator = separators().find(|character| character.is_whitespace()).or(separators().next()).unwrap_or(' ');
     let advice = match rule.split {
-        Split::Words if !separator.is_whitespace() => {
-            "make it a word character (--word-chars), or split at whitespace alone (--split whitespace)"
+        Split::Words if !separator.is_whitespace() && !matches!(separator, '\0' | '\u{feff}') => {
+            "make it a word character with the option `word_chars`, or give the option `split = whitespace`"
         }
         _ => "only single words are counted, so list each word by itself",
     };

@@ -7,7 +7,7 @@ pub enum Split {
     /// At every character that is not a Unicode word character, a regular expression's `\w`.
     #[default]
     Words,
-    /// At Unicode white space and byte order marks alone, so punctuation is part of a word.
+    /// At Unicode white space, byte order marks and NULs alone, so punctuation is part of a word.
     Whitespace,
 }
 

@@ -1,63 +1,66 @@
-//! The bytes of one text file.
+//! The bytes of one text file, unpacked.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
-
+use crate::gzip::Inflater;
 use crate::input::RawFile;
 
-pub(super) type Bytes = Box<dyn Read + Send>;
+pub(super) type Bytes<'a> = Box<dyn Read + Send + 'a>;
 
-const GZIP: [u8; 3] = [0x1f, 0x8b, 8];
+/// Enough for every magic number and byte order mark.
+const HEAD: usize = 10;
 
-/// The bytes that are looked at to tell what a file holds.
-const HEAD: u64 = 512;
-
-/// An open file, unpacked if it is gzip, whatever its name.
-pub(super) struct Source {
+/// An open file, unpacked if it is gzip or zstd, whatever its name.
+pub(super) struct Source<'a> {
     pub(super) head: Vec<u8>,
     pub(super) is_packed: bool,
-    rest: Bytes,
+    rest: Bytes<'a>,
 }
 
-impl Source {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        match is_stdin(path) {
-            true => Self::of(Box::new(io::stdin())),
-            false => Self::of(Box::new(RawFile::open(path)?)),
-        }
+impl<'a> Source<'a> {
+    pub(super) fn of(file: Bytes<'a>) -> io::Result<Self> {
+        let source = Self::plain(file)?;
+        let unpacked: Bytes<'a> = match source.head[..] {
+            [0x1f, 0x8b, 8, ..] => Box::new(Inflater::new(BufReader::with_capacity(64 << 10, source.bytes_from(0)))),
+            // pzstd starts with a frame that is to be skipped.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::new(source.bytes_from(0))?)
+            }
+            _ => return Ok(source),
+        };
+        Ok(Self { is_packed: true, ..Self::plain(unpacked)? })
     }
 
-    pub(super) fn of(file: Bytes) -> io::Result<Self> {
-        let source = Self::peek(file)?;
-        if source.head.starts_with(&GZIP) {
-            return Ok(Self { is_packed: true, ..Self::peek(Box::new(MultiGzDecoder::new(source.bytes_from(0))))? });
-        }
-        Ok(source)
-    }
-
-    fn peek(mut rest: Bytes) -> io::Result<Self> {
-        let mut head = Vec::with_capacity(HEAD as usize);
-        if rest.by_ref().take(HEAD).read_to_end(&mut head)? < HEAD as usize {
+    /// Unpacks nothing.
+    pub(super) fn plain(mut rest: Bytes<'a>) -> io::Result<Self> {
+        let mut head = Vec::with_capacity(HEAD);
+        if rest.by_ref().take(HEAD as u64).read_to_end(&mut head)? < HEAD {
             // A terminal would wait for a second end of input.
             rest = Box::new(io::empty());
         }
         Ok(Self { head, is_packed: false, rest })
     }
 
-    /// The encoding that a byte order mark names, and the mark's length.
-    pub(super) fn byte_order_mark(&self) -> io::Result<Option<(&'static encoding_rs::Encoding, usize)>> {
-        if self.head.starts_with(&[0xff, 0xfe, 0, 0]) || self.head.starts_with(&[0, 0, 0xfe, 0xff]) {
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "it is UTF-32; save it as UTF-8 or UTF-16"));
+    /// What a file is for which naming an encoding would be no help, and what is.
+    pub(super) fn foreign_format(&self) -> Option<&'static str> {
+        match self.head[..] {
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some("xz; unpack it, as `xz -dc` does"),
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y'] => Some("bzip2; unpack it, as `bzip2 -dc` does"),
+            [b'P', b'K', 3, 4, ..] => Some("a zip archive; unpack it, as `unzip -p` does"),
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Some("UTF-32; save it as UTF-8 or UTF-16"),
+            _ => None,
         }
-        Ok(encoding_rs::Encoding::for_bom(&self.head))
     }
 
-    pub(super) fn bytes_from(mut self, start: usize) -> Bytes {
+    pub(super) fn bytes_from(mut self, start: usize) -> Bytes<'a> {
         self.head.drain(..start);
         Box::new(Cursor::new(self.head).chain(self.rest))
     }
+}
+
+pub(super) fn open(path: &Path) -> io::Result<Bytes<'static>> {
+    Ok(if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(RawFile::open(path)?) })
 }
 
 pub(super) fn is_stdin(path: &Path) -> bool {

@@ -79,7 +79,7 @@ fn known_counts(cx: &Context) -> Outcome {
         (plain, "café cafe\u{301} cafe", "café CAFE\u{301} cafe".as_bytes(), &[2, 2, 1, 0]),
         (plain, "kiss ß ᾳ", "\u{212a}iſſ KISS ẞ ss αι α\u{345} ᾼ".as_bytes(), &[2, 1, 2, 0]),
         (Rule { word_chars: "'-", ..plain }, "don't don x-ray", b"Don't don x-ray x ray", &[1, 1, 1, 0]),
-        (exact, "cat cat, Cat", "\u{feff}cat cat,\u{a0}Cat\tcat cat\0".as_bytes(), &[2, 1, 1, 0]),
+        (exact, "cat cat, Cat", "\u{feff}cat cat,\u{a0}Cat\tcat cat\0".as_bytes(), &[3, 1, 1, 0]),
         (Rule { width: Some(4), ..plain }, "cat cats a", b"cat\0catsCATSa,a\0\0\0\0\0", &[1, 2, 2, 0]),
         (Rule { width: Some(4), ..exact }, "cat cats a,a", b"cat\0catsCATSa,a\0", &[1, 1, 1, 0]),
     ];

@@ -22,7 +22,7 @@ impl Rule {
 
     pub(super) fn is_in_words(self, character: char) -> bool {
         let by_split = match self.at_whitespace {
-            true => !character.is_whitespace() && character != '\u{feff}',
+            true => !character.is_whitespace() && !matches!(character, '\u{feff}' | '\0'),
             false => regex_syntax::is_word_character(character),
         };
         (by_split || self.word_chars.contains(character)) && (character != '\0' || self.width.is_none())
