@@ -5,6 +5,7 @@ mod convolve;
 mod count;
 mod fft;
 mod gather;
+mod interrupt;
 mod lanes;
 mod machine;
 mod map;
@@ -26,6 +27,7 @@ use twinpath_core::backend::{
 };
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
+pub use crate::interrupt::interruptible;
 use crate::simd::Simd;
 pub use crate::simd::SimdLevel;
 use crate::workers::Workers;

@@ -27,16 +27,17 @@ pub(crate) fn run(backend: &CpuBackend, job: &Pipeline<'_>) -> Result<()> {
     };
     let threads = job.blocks.len().min(backend.workers.threads());
     let (run, taken, failure) = (job.chunks.div_ceil(threads * RUNS_PER_THREAD), AtomicUsize::new(0), OnceLock::new());
-    let work = |block: usize| {
+    let chunks = |_| {
         let starts = std::iter::repeat_with(|| taken.fetch_add(run, Relaxed)).take_while(|&start| start < job.chunks);
-        let mut chunks = starts.flat_map(|start| start..job.chunks.min(start + run));
+        starts.flat_map(|start| start..job.chunks.min(start + run)).take_while(|_| failure.get().is_none())
+    };
+    let work = |block: usize, chunk: usize| {
         // SAFETY: each chunk is taken once, and only this task uses this block.
-        if let Err(error) = chunks.try_for_each(|chunk| unsafe { job.compute(&alone, chunk, block) }) {
-            taken.fetch_max(job.chunks, Relaxed);
+        if let Err(error) = unsafe { job.compute(&alone, chunk, block) } {
             failure.get_or_init(|| error);
         }
     };
-    let in_parallel = || backend.workers.split(threads, usize::MAX, &|blocks| work(blocks.start));
+    let in_parallel = || backend.workers.in_steps((0..threads).map(chunks).collect(), &work);
     backend.stopwatch.time(Phase::Compute, in_parallel);
     failure.into_inner().map_or(Ok(()), Err)
 }

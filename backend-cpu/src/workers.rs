@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
@@ -9,8 +10,13 @@ use twinpath_core::backend::fork::{self, PerProcess};
 use twinpath_core::limits::MAX_THREADS;
 use twinpath_core::{Error, ErrorKind, Result};
 
+use crate::interrupt;
+
 /// The least work that repays waking a thread, in bytes of memory traffic or the time that they take.
 const TASK_BYTES: usize = 512 << 10;
+
+/// The most work that a thread does in one go, if it may be interrupted.
+const STEP_BYTES: usize = 32 << 20;
 
 /// More tasks than threads, so that a thread which is held up delays little.
 const TASKS_PER_THREAD: usize = 8;
@@ -99,11 +105,38 @@ impl Workers {
     /// Calls `work` on ranges that cover `0..items` once, and waits for them. Each item costs `item_bytes`.
     pub(crate) fn split(&self, items: usize, item_bytes: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         let tasks = self.tasks(items.saturating_mul(item_bytes)).min(items);
+        let start = |task: usize| task * (items / tasks) + task.min(items % tasks);
+        let step = (STEP_BYTES / item_bytes.max(1)).max(1);
+        if interrupt::poll() && items > step {
+            let steps: Vec<_> = (0..tasks).map(|task| pieces(start(task)..start(task + 1), step)).collect();
+            return self.in_steps(steps, &|_, range| work(range));
+        }
         if tasks <= 1 {
             return work(0..items);
         }
-        let start = |task: usize| task * (items / tasks) + task.min(items % tasks);
         self.install(|| (0..tasks).into_par_iter().with_max_len(1).for_each(|task| work(start(task)..start(task + 1))));
+    }
+
+    /// Calls `work` with each task's index and each of its steps in turn. Tasks run side by side, and pause between
+    /// steps while the caller looks for an [interruption](interrupt).
+    pub(crate) fn in_steps<S>(&self, mut tasks: Vec<impl Iterator<Item = S> + Send>, work: &(dyn Fn(usize, S) + Sync)) {
+        let mut is_done = false;
+        while !is_done {
+            let (is_watched, started) = (interrupt::poll(), OnceLock::new());
+            let run = |(task, steps): (usize, &mut _)| {
+                while !is_watched || started.get_or_init(Instant::now).elapsed() < interrupt::BETWEEN_CHECKS {
+                    let Some(step) = Iterator::next(steps) else { return true };
+                    work(task, step);
+                }
+                false
+            };
+            if tasks.len() > 1 {
+                let tasks = tasks.par_iter_mut().enumerate().with_max_len(1);
+                self.install(|| is_done = tasks.map(run).reduce(|| true, |a, b| a && b));
+            } else {
+                is_done = tasks.iter_mut().enumerate().all(run);
+            }
+        }
     }
 
     /// The same, with each task given its own part of `items` and the index at which that starts.

@@ -4,17 +4,21 @@ use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::slice;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::prelude::*;
-use twinpath::io::{Encoding, TextFiles};
+use pyo3::pybacked::PyBackedBytes;
+use twinpath::backend::threads::{lock, with_helpers};
+use twinpath::io::{Encoding, TextFiles, TextReader};
 use twinpath::{CountOptions, KeywordCounter, Keywords, Phase, Result, Split, WordRule};
 
 use crate::columns::Chunks;
-use crate::error::{InputError, detached, exception};
+use crate::error::{InputError, check_signals, detached, exception};
+use crate::readers::{FileObject, Joined};
 use crate::session::Session;
 
 /// Looking for signals takes the GIL, which another thread may keep for 5 ms.
@@ -29,6 +33,7 @@ struct Options {
     case_sensitive: bool,
     split: String,
     word_chars: String,
+    encoding: Option<String>,
     width: Option<NonZero<usize>>,
     streams: Option<usize>,
     chunk_size: Option<usize>,
@@ -57,6 +62,7 @@ impl Options {
 pub(crate) struct Counter {
     session: Py<Session>,
     counter: KeywordCounter,
+    encoding: Option<Encoding>,
     width: Option<NonZero<usize>>,
 }
 
@@ -65,10 +71,11 @@ impl Counter {
     #[new]
     fn new(py: Python<'_>, session: Py<Session>, keywords: Vec<String>, options: Options) -> PyResult<Self> {
         let (rule, flow) = (options.rule()?, options.flow());
+        let encoding = options.encoding.as_deref().map(str::parse).transpose().map_err(exception)?;
         let counter = session.get().run(py, |device| {
             device.keyword_counter(&device.timed(Phase::Compile, || Keywords::new(&keywords, &rule))?, &flow)
         })?;
-        Ok(Self { session, counter, width: options.width })
+        Ok(Self { session, counter, encoding, width: options.width })
     }
 
     /// Python holds such a string as UTF-8 already. Of any other it would keep a copy for as long as the string lives.
@@ -76,6 +83,12 @@ impl Counter {
         self.add(py, |counter, progress| counter.add_with_progress(text, progress))
     }
 
+    /// Takes the bytes as UTF-8 as they are.
+    fn add_utf8(&mut self, py: Python<'_>, text: &[u8]) -> PyResult<()> {
+        self.add(py, |counter, progress| counter.add_with_progress(text, progress))
+    }
+
+    /// Takes the bytes as a file's content, and counts them in place if they are UTF-8.
     fn add_bytes(&mut self, text: &Bound<'_, PyAny>) -> PyResult<()> {
         let buffer = PyUntypedBuffer::get(text)?;
         if !buffer.is_c_contiguous() {
@@ -86,25 +99,44 @@ impl Counter {
             // SAFETY: the buffer keeps these bytes alive and in place. Other threads must not write to them meanwhile.
             len => unsafe { slice::from_raw_parts(buffer.buf_ptr().cast::<u8>(), len) },
         };
-        self.add(text.py(), |counter, progress| counter.add_with_progress(bytes, progress))
+        let (encoding, has_slots) = (self.encoding, self.width.is_some());
+        self.add(text.py(), |counter, progress| {
+            if !has_slots {
+                let reader = TextReader::new(bytes, encoding)?;
+                // The reader stops at a NUL. Invalid bytes show in the counts.
+                let is_lenient = encoding == Some(Encoding::default());
+                if !reader.is_stored_as_utf8() || !is_lenient && has_nul(bytes, counter, progress) {
+                    return counter.add_reader_with_progress(reader, progress);
+                }
+            }
+            counter.add_with_progress(bytes, progress)
+        })
     }
 
-    /// Gives the first file that was seen to be invalid UTF-8, and the first that looks like UTF-16.
-    fn add_files(
-        &mut self,
-        py: Python<'_>,
-        paths: Vec<PathBuf>,
-        encoding: Option<&str>,
-    ) -> PyResult<(Option<PathBuf>, Option<PathBuf>)> {
-        let encoding = encoding.map_or(Ok(Encoding::default()), str::parse).map_err(exception)?;
-        let width = self.width;
+    /// The same for many short ones, in one call to the device.
+    fn add_pieces(&mut self, py: Python<'_>, pieces: Vec<PyBackedBytes>) -> PyResult<()> {
+        let text = Joined::new(&pieces, self.encoding);
+        self.add(py, |counter, progress| counter.add_reader_with_progress(text, progress))
+    }
+
+    fn add_path(&mut self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        let (encoding, width) = (self.encoding, self.width);
         self.add(py, |counter, progress| {
-            let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-            let threads = counter.device().info().threads.unwrap_or_else(cores);
-            let files = width.into_iter().fold(TextFiles::open(paths)?.encoding(encoding), TextFiles::slots);
-            counter.add_readers_with_progress(files.readers(threads), progress)?;
-            Ok((files.first_invalid().map(PathBuf::from), files.first_unmarked_utf16().map(PathBuf::from)))
+            let files = encoding.into_iter().fold(TextFiles::open([path])?, TextFiles::encoding);
+            let files = width.into_iter().fold(files, TextFiles::slots);
+            counter.add_readers_with_progress(files.readers(threads(counter)), progress)
         })
+    }
+
+    /// Reads a binary file object to its end.
+    fn add_stream(&mut self, py: Python<'_>, stream: Py<PyAny>, name: &str) -> PyResult<()> {
+        let open = if self.width.is_some() { TextReader::of_slots } else { TextReader::new };
+        let (encoding, mut file) = (self.encoding, FileObject::new(stream));
+        let result = self.add(py, |counter, progress| {
+            let counted = open(&mut file, encoding).and_then(|text| counter.add_reader_with_progress(text, progress));
+            counted.map_err(|error| error.context(format_args!("cannot read {name}")))
+        });
+        file.raised.map_or(result, Err)
     }
 
     fn add_column(&mut self, column: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -139,14 +171,35 @@ impl Counter {
         let (mut checked, mut raised) = (Instant::now(), None);
         let mut progress = |_| {
             if raised.is_none() && checked.elapsed() >= BETWEEN_SIGNAL_CHECKS {
-                raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+                raised = check_signals().err();
                 checked = Instant::now();
             }
             if raised.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let result = self.session.get().run(py, |_| work(&mut self.counter, &mut progress));
+        let result = self.session.get().run_unwatched(py, |_| work(&mut self.counter, &mut progress));
         raised.map_or(result, Err)
     }
+}
+
+fn threads(counter: &KeywordCounter) -> usize {
+    counter.device().info().threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get))
+}
+
+/// One thread would take longer over this than a device over the count. An interruption counts as a find.
+fn has_nul(bytes: &[u8], counter: &KeywordCounter, progress: Progress<'_>) -> bool {
+    const PART_BYTES: usize = 16 << 20;
+    let threads = if bytes.len() > PART_BYTES { threads(counter) } else { 1 };
+    bytes.chunks(threads * PART_BYTES).any(|round| {
+        let parts = Mutex::new(round.chunks(PART_BYTES));
+        let search = || std::iter::from_fn(|| lock(&parts).next()).any(|part| memchr::memchr(0, part).is_some());
+        progress(0).is_break() || with_helpers(1..round.len().div_ceil(PART_BYTES), |_| search(), search, |a, b| a || b)
+    })
+}
+
+/// The standard's name for an encoding, if it knows this one.
+#[pyfunction]
+pub(crate) fn encoding_name(name: &str) -> Option<String> {
+    name.parse::<Encoding>().ok().map(|encoding| encoding.to_string())
 }
 
 /// A batch of a table with one column stands for that column.

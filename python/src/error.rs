@@ -15,13 +15,18 @@ import_exception!(twinpath._errors, ExpressionError);
 import_exception!(twinpath._errors, DeviceError);
 import_exception!(twinpath._errors, OutOfMemoryError);
 
-/// Advice that names the command's flags, and the same for Python.
-const FLAGS: [(&str, &str); 2] =
-    [("(--word-chars)", "(word_chars=)"), ("(--split whitespace)", "(split=\"whitespace\")")];
+fn keyword_argument(option: &str, value: Option<&str>) -> String {
+    value.map_or_else(|| format!("`{option}=`"), |value| format!("`{option}={value:?}`"))
+}
+
+/// For the checks that work makes while it runs without the GIL.
+pub(crate) fn check_signals() -> PyResult<()> {
+    Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()))
+}
 
 pub(crate) fn exception(error: twinpath::Error) -> PyErr {
     use ErrorKind::*;
-    let message = FLAGS.iter().fold(error.to_string(), |message, (flag, keyword)| message.replace(flag, keyword));
+    let message = error.message_with_options(keyword_argument);
     match error.kind() {
         Expression | Arithmetic => ExpressionError::new_err(message),
         Shape | OutOfRange | Type | Empty | TooLarge | InvalidArgument | Format => InputError::new_err(message),

@@ -6,6 +6,7 @@ mod count;
 mod devices;
 mod error;
 mod formula;
+mod readers;
 mod session;
 
 #[pyo3::pymodule]
@@ -15,7 +16,7 @@ mod _native {
     #[pymodule_export]
     use crate::columns::{Chunk, eval_columns};
     #[pymodule_export]
-    use crate::count::Counter;
+    use crate::count::{Counter, encoding_name};
     #[pymodule_export]
     use crate::devices::{devices, prefer_libraries_under, trim_memory};
     #[pymodule_export]

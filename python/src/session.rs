@@ -7,7 +7,7 @@ use twinpath::backend::threads::lock;
 use twinpath::{Backend, Device, Phase, Result, Timings};
 
 use crate::devices::{self, Shared};
-use crate::error::{detached, exception};
+use crate::error::{check_signals, detached, exception};
 
 #[pyclass(frozen, module = "twinpath._native")]
 pub(crate) struct Session {
@@ -37,8 +37,21 @@ impl Session {
 }
 
 impl Session {
-    /// Runs `work` without the GIL.
+    /// Runs `work` without the GIL. If a signal's handler raises an exception, that ends its computing on the CPU.
     pub(crate) fn run<R: Send>(&self, py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> PyResult<R> {
+        let watched = |device: &Device| match twinpath_cpu::interruptible(check_signals, || work(device)) {
+            Ok(result) => result.map(Ok),
+            Err(raised) => Ok(Err(raised)),
+        };
+        self.run_unwatched(py, watched)?
+    }
+
+    /// The same for work that looks for signals itself.
+    pub(crate) fn run_unwatched<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Device) -> Result<R> + Send,
+    ) -> PyResult<R> {
         let (value, spent) = detached(py, || self.shared.run(self.timings.is_some(), work))?;
         if let Some(timings) = &self.timings {
             let mut timings = lock(timings);

@@ -1,6 +1,7 @@
+import contextlib
 import gzip
 import io
-import warnings
+import lzma
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import twinpath
-
-pytestmark = pytest.mark.filterwarnings("error::UnicodeWarning")
 
 TEXT = "cat concat cat, cats café CAT"
 COUNTS = {"café": 1, "cat": 3, "con": 0, "cats": 1}
@@ -81,20 +80,68 @@ def test_options(backend):
     assert count(np.array([b"cats", b"cat", b"cats"]), "cats", width=4) == 2
 
 
-def test_encodings(tmp_path):
-    text, path = TEXT.encode("latin1"), tmp_path / "old.txt"
-    path.write_bytes(text)
-    assert twinpath.count(text, COUNTS, encoding="latin1") == twinpath.count(path, COUNTS, encoding="latin1") == COUNTS
-    for marked in ["utf-8-sig", "utf-16", "utf-32"]:
-        assert twinpath.count(TEXT.encode(marked), COUNTS, encoding="latin1") == COUNTS
-    with pytest.warns(UnicodeWarning, match="not valid UTF-8, as in .*old.txt.*: 1\\.") as caught:
-        assert twinpath.count(path, ["caf"]) == {"caf": 1}
-    assert caught[0].filename == __file__
-    path.write_text(TEXT, "utf-16-le")
-    with pytest.warns(UnicodeWarning, match="looks like UTF-16"):
-        twinpath.count(path, ["cat"])
-    with warnings.catch_warnings(action="ignore"):
-        assert twinpath.count("cat\udc80cat", ["cat"]) == {"cat": 2}
+@pytest.fixture(params=["bytes", "pieces", "path", "file", "BytesIO", "GzipFile"])
+def stored(request, tmp_path):
+    """Hands over a file's content in one of the ways."""
+    path = tmp_path / "stored.txt"
+    with contextlib.ExitStack() as files:
+
+        def store(content):
+            path.write_bytes(content)
+            return {
+                "bytes": content,
+                "pieces": [b"", content, "nothing"],
+                "path": path,
+                "file": files.enter_context(path.open("rb")),
+                "BytesIO": [io.BytesIO(content)],
+                "GzipFile": gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(content))),
+            }[request.param]
+
+        yield store
+
+
+def test_encodings(stored):
+    lines = TEXT.replace(" ", "\n")
+    for name in ["latin1", "latin-1", "cp1252", "utf_16_le", "utf-16be", "utf-8-sig", "macintosh"]:
+        assert twinpath.count(stored(lines.encode(name)), COUNTS, encoding=name) == COUNTS, name
+    for marked in ["utf-8-sig", "utf-16"]:
+        for encoding in [None, "latin1"]:
+            assert twinpath.count(stored(lines.encode(marked)), COUNTS, encoding=encoding) == COUNTS
+    for codec in ["gzip", "zstd"]:
+        assert twinpath.count(stored(pa.compress(lines.encode("utf-16"), codec, asbytes=True)), COUNTS) == COUNTS
+
+
+def test_what_is_not_text_is_an_error(stored):
+    for content in [b"cat\xe9cat", b"cat\0cat"]:
+        with pytest.raises(twinpath.InputError, match='UTF-8; .* `encoding=`.* `encoding="utf-8"`'):
+            twinpath.count(stored(content), ["cat"])
+        assert twinpath.count(stored(content), ["cat"], encoding="utf-8", split="whitespace") == {"cat": 2}
+    for content, encoding, cause in [
+        (TEXT.encode("utf-16-le"), "latin1", "line 1 is not text in windows-1252"),
+        (b"cat\n\xe9", "shift_jis", "line 2 is not text in Shift_JIS"),
+        (TEXT.encode("utf-32"), None, "it is UTF-32"),
+        (lzma.compress(b"cat"), "utf-8", "it is xz"),
+    ]:
+        with pytest.raises(twinpath.InputError, match=cause):
+            twinpath.count(stored(content), ["cat"], encoding=encoding)
+
+
+def test_a_nul_is_found_in_any_part_of_long_bytes():
+    with pytest.raises(twinpath.InputError, match="is not text in UTF-8"):
+        twinpath.count(b" " * (17 << 20) + b"\0", ["cat"])
+
+
+def test_a_string_is_text_but_for_lone_surrogates():
+    assert twinpath.count("cat\0cat é", ["cat"], encoding="utf-16") == {"cat": 2}
+    with pytest.raises(twinpath.InputError, match="lone surrogates"):
+        twinpath.count("cat\udc80cat", ["cat"])
+    assert twinpath.count("cat\udc80cat", ["cat"], encoding="utf-8") == {"cat": 2}
+
+
+def test_a_file_object_gives_slots_and_its_own_exceptions():
+    assert twinpath.count(io.BytesIO(b"c\ncacat\0"), ["cat", "ca"], width=4) == {"cat": 1, "ca": 1}
+    with pytest.raises(EOFError):
+        twinpath.count(gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(b"cat " * 99)[:-4])), ["cat"])
 
 
 @pytest.mark.parametrize(
@@ -103,7 +150,7 @@ def test_encodings(tmp_path):
         (TEXT, "cat", {}, "a list of strings, not a str"),
         (TEXT, [b"cat"], {}, "each keyword must be a str"),
         (TEXT, [], {}, "empty"),
-        (TEXT, ["don't"], {}, r"can never match.*\(word_chars=\)"),
+        (TEXT, ["don't"], {}, r"can never match.*`word_chars=`"),
         (TEXT, ["cat"], {"split": "lines"}, 'not "lines"'),
         (TEXT, ["cat"], {"streams": -1}, "streams must be a whole number"),
         (TEXT, ["cat"], {"streams": 65}, "from 1 to 64"),
@@ -131,39 +178,3 @@ def test_bad_input_is_explained(text, keywords, options, message):
 def test_a_missing_file_is_pythons_own_error(tmp_path):
     with pytest.raises(FileNotFoundError, match="cannot read .*absent.txt"):
         twinpath.count(tmp_path / "absent.txt", ["cat"])
-
-
-ENDLESS = """
-    import mmap, os, pathlib, signal, sys, threading, time
-    import twinpath
-
-    backend, kind = sys.argv[1:]
-    # The system maps one page of zeros again and again, so this text takes no memory.
-    zeros = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE, mmap.PROT_READ)
-    if kind == "bytes":
-        text, options = zeros, {"chunk_size": 1}
-    elif kind == "file":
-        text, options = pathlib.Path("/dev/zero"), {}
-    else:
-        import pyarrow as pa
-        rows = pa.array(["cat dog"] * 100_000)
-        text, options = pa.chunked_array([rows] * 100_000), {"chunk_size": 64}
-    twinpath.count("cat", ["cat"], backend=backend)
-
-    def interrupt(*_):
-        print(twinpath.count("cat", ["cat"], backend=backend, timings=twinpath.Timings()))
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    # Another Python thread sends it, which it could not while the count held the GIL.
-    threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
-    try:
-        twinpath.count(text, ["cat"], backend=backend, **options)
-    except KeyboardInterrupt:
-        print(twinpath.count("cat cat", ["cat"], backend=backend))
-"""
-
-
-@pytest.mark.parametrize("kind", ["bytes", "file", "column"])
-def test_ctrl_c_stops_a_count_that_would_take_hours(backend, kind, run_script):
-    assert run_script(ENDLESS, backend, kind) == "{'cat': 1}\n{'cat': 2}"

@@ -114,6 +114,32 @@ def test_other_columns_pass_through(spark):
     assert tuple(result.first()) == (*df.first(), None)
 
 
+def test_the_frames_columns_stay_its_own(spark):
+    df = spark.sql("select 1 a, 2 b, interval 1 year y, make_interval(0, 1) i, array() e, map() m")
+    other = spark.sql("select 1 a, 5 z")
+    result = with_columns(df, {"c": "a + b", "b": "c * 2", "d": "b + 1"})
+    assert result.columns == [*df.columns, "c", "d"]
+    assert tuple(result.select(df["a"], "b", "c", "d", df["e"]).first()) == (1, 6, 3, 7, [])
+    assert tuple(result.selectExpr("string(y)", "string(i)").first()) == ("INTERVAL '1' YEAR", "1 months")
+    assert result.join(other, df["a"] == other["a"]).select("c", other["z"]).first() == (3, 5)
+    assert with_columns(df.alias("t"), {"c": "7"}).select("t.a", "c").first() == (1, 7)
+    assert count(df.withColumn("text", F.lit("cat")), "text", ["cat"]) == {"cat": 1}
+
+
+def test_calls_follow_each_other_and_filters(spark):
+    df = with_columns(with_columns(spark.range(9).where("id > 2"), {"a": "id * 2"}), {"b": "id + 1"})
+    df = with_columns(df.where("a < 12"), {"c": "a + b"})
+    assert sorted(df.collect()) == [(3, 6, 4, 10), (4, 8, 5, 13), (5, 10, 6, 16)]
+
+
+def test_strings_that_are_not_utf8_are_an_error_whose_advice_works(spark):
+    df = spark.sql("select cast(x'636166e9' as string) text")
+    with pytest.raises(twinpath.InputError, match="1 bytes of the column `text` are not UTF-8"):
+        count(df, "text", ["café"])
+    for advice, found in [("decode(cast(text as binary), 'iso-8859-1')", [1, 0]), ("make_valid_utf8(text)", [0, 1])]:
+        assert list(count(df.selectExpr(f"{advice} text"), "text", ["café", "caf"]).values()) == found
+
+
 def test_types_that_spark_lacks_are_widened(spark):
     df = spark.sql("select -1 as a")
     columns = {f"u{bits}": f"u{bits}({2**bits - 2} + u8(-a))" for bits in [8, 16, 32, 64]}

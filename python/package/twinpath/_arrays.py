@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
+from . import _labels, _native
 from ._devices import Timings, open_session, timed
 from ._errors import InputError, kind_of
 
@@ -33,9 +33,11 @@ def matvec(
     """The product A·x, or Aᵀ·x, with the same bits for any layout of A.
 
     It is float64 if either side is, else float32 if either is a float, else int64, or uint64 if neither is signed.
+    If both sides have labels, as a DataFrame and a Series do, the vector is put in the order of the matrix's.
     """
     with open_session(backend, timings) as session:
         with timed(timings, "convert"):
+            vector = _labels.aligned_vector(matrix, vector, bool(transpose))
             operands = host_array(matrix, "the matrix"), host_array(vector, "the vector")
         return to_numpy(_native.matvec(session, *operands, bool(transpose)))
 

@@ -73,13 +73,6 @@ def exportable(value: Any, what: str, element: type) -> Any:
 
 def prepare(inputs: Mapping[str, Any]) -> tuple[list[tuple[str, Any]], Callable[[list[_native.Chunk]], Any]]:
     """The inputs as columns, and what makes a result of the same kind as the first that was one already."""
-    series = [(name, value.index) for name, value in inputs.items() if _is_a(value, "pandas", "Series")]
-    for name, index in series[1:]:
-        if not index.equals(series[0][1]):
-            raise InputError(
-                f"`{series[0][0]}` and `{name}` have different indexes, and rows are matched by position; align them, "
-                "or drop the indexes with `reset_index`"
-            )
     first = next(value for value in inputs.values() if is_column(value))
     is_polars = _is_a(first, "polars", "Series")
     library = sys.modules["polars"] if is_polars else _pyarrow(f"the result from {kind_of(first)}")

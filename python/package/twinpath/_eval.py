@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _columns, _native
+from . import _arrays, _columns, _labels, _native
 from ._devices import Timings, open_session, timed
 from ._errors import InputError
 
@@ -23,6 +23,7 @@ def eval(expression: str, inputs: Any = None, *, backend: str | None = None, tim
     with open_session(backend, timings) as session:
         with timed(timings, "read"):
             values = {name: get(name) for name in used}
+        _labels.check_alike(values)
         has_columns = any(map(_columns.is_column, values.values()))
         for name in used:
             number = _as_literal(values[name], f"`{name}`", has_columns)

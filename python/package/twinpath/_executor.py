@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
-import pyarrow as pa
 from pyspark import AccumulatorParam, TaskContext
 from pyspark.sql import DataFrame
 
@@ -11,7 +11,8 @@ from . import _native
 from ._devices import Timings, check_timings, open_session, timed
 from ._errors import DeviceError, InputError, kind_of
 
-Batches = Iterator[pa.RecordBatch]
+In = TypeVar("In")
+Out = TypeVar("Out")
 
 
 class _AddTimings(AccumulatorParam[Timings]):
@@ -37,9 +38,9 @@ class Job:
         self.timings = None if timings is None else df.sparkSession.sparkContext.accumulator(timings, _AddTimings())
 
     def task(
-        self, compute: Callable[[_native.Session, Batches], Batches]
-    ) -> Callable[[Iterable[pa.RecordBatch]], Batches]:
-        def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        self, compute: Callable[[_native.Session, Iterator[In]], Iterator[Out]]
+    ) -> Callable[[Iterable[In]], Iterator[Out]]:
+        def run(batches: Iterable[In]) -> Iterator[Out]:
             context = TaskContext.get()
             assert context is not None
             gpus = context.resources().get("gpu")
@@ -56,7 +57,7 @@ class Job:
         return run
 
 
-def _timed_reads(batches: Batches, timings: Timings | None) -> Batches:
+def _timed_reads(batches: Iterator[In], timings: Timings | None) -> Iterator[In]:
     while True:
         with timed(timings, "read"):
             batch = next(batches, None)

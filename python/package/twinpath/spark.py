@@ -1,13 +1,14 @@
-"""Expressions and keyword counts over Spark DataFrames. The work runs on the executors, through `mapInArrow`."""
+"""Expressions and keyword counts over Spark DataFrames. The work runs on the executors, on Arrow batches."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 try:
     import pyarrow as pa
-    from pyspark.sql import DataFrame, functions, types
+    from pyspark.sql import Column, DataFrame, functions, types
+    from pyspark.sql.functions import arrow_udf
 except ImportError as error:
-    raise ImportError(f"twinpath.spark needs PySpark and pyarrow ({error}); install twinpath[spark]") from error
+    raise ImportError(f"twinpath.spark needs PySpark 4.1 and pyarrow ({error}); install twinpath[spark]") from error
 
 from . import _native
 from ._arrays import to_numpy
@@ -66,6 +67,9 @@ def with_columns(
         raise InputError(f"the columns must be a dict from names to expressions, not {kind_of(columns)}")
     fields = list(df.schema.fields)
     steps = []
+    # The positions of the frame's own columns that are read, and the name of each position that is filled.
+    read: dict[int, str] = {}
+    made: dict[int, str] = {}
     for name, expression in columns.items():
         if not (isinstance(name, str) and isinstance(expression, str)):
             raise InputError(f"a column's name and its expression must be strings, not {name!r} and {expression!r}")
@@ -73,35 +77,45 @@ def with_columns(
             sources, dtype = _check(expression, fields)
         except InputError as error:
             raise type(error)(f"column `{name}`: {error}") from None
+        read |= {position: source for source, position in sources.items() if position not in made}
         targets = _positions(df, fields, name) or [len(fields)]
         for target in targets:
             fields[target : target + 1] = [types.StructField(name, _SPARK_TYPES[dtype])]
+            made[target] = name
         steps.append(_Step(name, expression, sources, targets, dtype))
     if not steps:
         return df
-    plain = _plain_names(len(fields))
+    results = {name: position for position, name in made.items()}
+    plain = [f"_{position}" for position in results.values()]
 
-    def compute(session: _native.Session, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def compute(session: _native.Session, batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
         formulas = [_native.Formula(step.expression) for step in steps]
         for batch in batches:
-            arrays = batch.columns
+            arrays, rows = dict(zip(read, batch, strict=False)), len(batch[0])
             for step, formula in zip(steps, formulas, strict=True):
                 inputs = {name: arrays[position] for name, position in step.sources.items()}
                 try:
-                    result = _evaluate(session, formula, inputs, batch.num_rows)
+                    result = _evaluate(session, formula, inputs, rows)
                 except ExpressionError as error:
                     # A frame's rows have no numbers, so the error counts those of the batch.
-                    raise ExpressionError(f"column `{step.name}`, in one batch of {batch.num_rows}: {error}") from None
+                    raise ExpressionError(f"column `{step.name}`, in one batch of {rows}: {error}") from None
                 # Even a cast that changes nothing would load pyarrow's compute functions into each worker.
                 if result.type != step.dtype:
                     result = result.cast(step.dtype)
-                for target in step.targets:
-                    arrays[target : target + 1] = [result]
-            yield pa.RecordBatch.from_arrays(arrays, plain)
+                arrays |= dict.fromkeys(step.targets, result)
+            yield pa.StructArray.from_arrays([arrays[position] for position in results.values()], plain)
 
-    renamed = zip(plain, fields, strict=True)
-    schema = types.StructType([types.StructField(name, f.dataType, f.nullable, f.metadata) for name, f in renamed])
-    return _with_plain_names(df).mapInArrow(job.task(compute), schema).toDF(*(field.name for field in fields))
+    task = job.task(compute)
+
+    # Spark tells the kind of a function by these annotations, and gives a single argument without its tuple.
+    def twinpath(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+        return task(batch if isinstance(batch, tuple) else (batch,) for batch in batches)
+
+    schema = types.StructType([types.StructField(f"_{at}", fields[at].dataType) for at in results.values()])
+    # With no argument, there would be no telling how many rows a batch has.
+    arguments = [_column(df, name) for name in read.values()] or [functions.lit(True)]
+    computed = arrow_udf(twinpath, schema)(*arguments)
+    return df.withColumns({name: computed[field] for name, field in zip(results, plain, strict=True)})
 
 
 def count(
@@ -122,14 +136,8 @@ def count(
     job = Job(df, backend, timings)
     words, options = keyword_list(keywords), count_options(case_sensitive, split, word_chars)
     _native.Counter(_on_the_driver(), words, options)
-    fields = df.schema.fields
-    positions = _positions(df, fields, column)
-    if not positions:
-        # Its error names the nearest column.
-        used_names(_native.Formula("`{}`".format(column.replace("`", "``"))), df.columns)
-    if len(positions) > 1:
-        raise InputError(f"two columns are named `{column}`; rename one")
-    dtype = fields[positions[0]].dataType
+    text = df.select(_column(df, column).alias("text"))
+    dtype = text.schema.fields[0].dataType
     if not isinstance(dtype, types.StringType | types.CharType | types.VarcharType | types.NullType):
         raise InputError(f"the column `{column}` holds {dtype.simpleString()}, not strings; cast it")
 
@@ -137,13 +145,18 @@ def count(
         counter = _native.Counter(session, words, options)
         for batch in batches:
             counter.add_column(batch.column(0))
-        found = {index: total for index, total in enumerate(counter.counts()[0]) if total}
+        counts, invalid_bytes = counter.counts()
+        found = {index: total for index, total in enumerate([*counts, invalid_bytes]) if total}
         yield pa.record_batch([pa.array(found, pa.int64()), pa.array(found.values(), pa.int64())], ["word", "found"])
 
     # The counts travel as rows, since an accumulator would count a task again when Spark repeats it.
-    text = _with_plain_names(df).select(_plain_names(len(fields))[positions[0]])
     partial = text.mapInArrow(job.task(compute), "word long, found long")
     totals = {word: found for word, found in partial.groupBy("word").agg(functions.sum("found")).collect()}
+    if len(words) in totals:
+        raise InputError(
+            f"{totals[len(words)]} bytes of the column `{column}` are not UTF-8; decode it, as with "
+            "`decode(cast(… as binary), 'iso-8859-1')`, or replace them with `make_valid_utf8`"
+        )
     return {word: totals.get(index, 0) for index, word in enumerate(words)}
 
 
@@ -151,13 +164,15 @@ def _on_the_driver() -> _native.Session:
     return _native.Session("cpu", 1, False)
 
 
-def _plain_names(columns: int) -> list[str]:
-    return [f"_{position}" for position in range(columns)]
-
-
-def _with_plain_names(df: DataFrame) -> DataFrame:
-    """`mapInArrow` looks each column up by its name, which fails for dots, backquotes and names that repeat."""
-    return df.toDF(*_plain_names(len(df.columns)))
+def _column(df: DataFrame, name: str) -> Column:
+    """The one column of that whole name."""
+    quoted, positions = "`{}`".format(name.replace("`", "``")), _positions(df, df.schema.fields, name)
+    if not positions:
+        # Its error names the nearest column.
+        used_names(_native.Formula(quoted), df.columns)
+    if len(positions) > 1:
+        raise InputError(f"two columns are named `{name}`, as Spark compares names; rename one with `toDF`")
+    return functions.col(quoted)
 
 
 def _positions(df: DataFrame, fields: list[types.StructField], name: str) -> list[int]:
