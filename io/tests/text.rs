@@ -41,3 +41,11 @@ fn a_decoded_text_is_whole_or_an_error() {
         assert!(error.to_string().starts_with("line 20000 is not text in UTF-16BE"), "{error}");
     }
 }
+
+#[test]
+fn colours_vanish_and_other_escape_sequences_end_words() {
+    let log = "\x1b[1;31mError\x1b(B\x1b[m con\x1b[01;31m\x1b[Kcat\x1b[m\x1b[K a\x1b[2Cb [31m \x1b[3\né";
+    for (encoding, step) in [(None, 1), (None, 100), (Some("utf-8"), 4)] {
+        assert_eq!(read(log.as_bytes(), encoding, step).unwrap(), "Error  concat a b [31m \né".as_bytes());
+    }
+}

@@ -103,9 +103,8 @@ impl Counter {
         self.add(text.py(), |counter, progress| {
             if !has_slots {
                 let reader = TextReader::new(bytes, encoding)?;
-                // The reader stops at a NUL. Invalid bytes show in the counts.
-                let is_lenient = encoding == Some(Encoding::default());
-                if !reader.is_stored_as_utf8() || !is_lenient && has_nul(bytes, counter, progress) {
+                // Invalid bytes need no reader, as they show in the counts.
+                if !reader.is_stored_as_utf8() || has_controls(bytes, counter, progress) {
                     return counter.add_reader_with_progress(reader, progress);
                 }
             }
@@ -186,12 +185,12 @@ fn threads(counter: &KeywordCounter) -> usize {
 }
 
 /// One thread would take longer over this than a device over the count. An interruption counts as a find.
-fn has_nul(bytes: &[u8], counter: &KeywordCounter, progress: Progress<'_>) -> bool {
+fn has_controls(bytes: &[u8], counter: &KeywordCounter, progress: Progress<'_>) -> bool {
     const PART_BYTES: usize = 16 << 20;
     let threads = if bytes.len() > PART_BYTES { threads(counter) } else { 1 };
     bytes.chunks(threads * PART_BYTES).any(|round| {
         let parts = Mutex::new(round.chunks(PART_BYTES));
-        let search = || std::iter::from_fn(|| lock(&parts).next()).any(|part| memchr::memchr(0, part).is_some());
+        let search = || std::iter::from_fn(|| lock(&parts).next()).any(TextReader::has_controls);
         progress(0).is_break() || with_helpers(1..round.len().div_ceil(PART_BYTES), |_| search(), search, |a, b| a || b)
     })
 }

@@ -126,6 +126,10 @@ def test_what_is_not_text_is_an_error(stored):
             twinpath.count(stored(content), ["cat"], encoding=encoding)
 
 
+def test_colour_codes_are_dropped(stored):
+    assert twinpath.count(stored(b"\x1b[31mcat\x1b[0m"), ["cat"]) == {"cat": 1}
+
+
 def test_a_nul_is_found_in_any_part_of_long_bytes():
     with pytest.raises(twinpath.InputError, match="is not text in UTF-8"):
         twinpath.count(b" " * (17 << 20) + b"\0", ["cat"])

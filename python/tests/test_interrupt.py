@@ -22,7 +22,7 @@ ENDLESS = """
         column = pa.chunked_array([pa.array(["cat dog"] * 100_000)] * 100_000)
     os.mkfifo(fifo := pathlib.Path(sys.argv[0]).with_name("fifo"))
     work = {
-        "bytes": lambda: count(zeros, chunk_size=1, encoding="utf-8"),
+        "bytes": lambda: count(zeros, chunk_size=1, width=4),
         "file": lambda: count(pathlib.Path("/dev/zero"), encoding="utf-8"),
         "column": lambda: count(column, chunk_size=64),
         "unopened pipe": lambda: count(fifo),

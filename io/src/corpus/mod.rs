@@ -1,6 +1,7 @@
 //! Text files as people save them: in folders, compressed, and in any encoding.
 
 mod encoding;
+mod escapes;
 mod files;
 mod keywords;
 mod listing;

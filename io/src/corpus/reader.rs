@@ -7,6 +7,7 @@ use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use twinpath_core::{Error, Result};
 
 use super::encoding::Encoding;
+use super::escapes::{ESCAPE, Escapes};
 use super::source::{Bytes, Source};
 use crate::error::{failed, malformed};
 
@@ -20,6 +21,7 @@ const NUMBERED_BYTES: u64 = 1 << 20;
 ///
 /// It unpacks gzip and zstd. A byte order mark chooses the encoding, else the one that was named, else UTF-8. Bytes
 /// that are not text in it, NULs too, are an error, unless UTF-8 was named: then they are passed on, and end words.
+/// A terminal's colour codes are dropped.
 pub struct TextReader<'a> {
     bytes: Bytes<'a>,
     pub(super) form: Form,
@@ -29,6 +31,7 @@ pub struct TextReader<'a> {
     lines: Option<u64>,
     /// The start of a character that the last read cut.
     cut: Vec<u8>,
+    escapes: Escapes,
 }
 
 /// What the start of a text tells about all of it.
@@ -60,14 +63,20 @@ impl<'a> TextReader<'a> {
         Self::open(Source::of(Box::new(bytes)).map_err(failed)?, encoding, Content::Slots)
     }
 
-    /// Whether the text is stored as UTF-8, so that bytes in memory can be counted where they lie.
+    /// Whether the text is stored as UTF-8. If so, and it [has no controls](Self::has_controls), bytes in memory can
+    /// be counted where they lie.
     pub fn is_stored_as_utf8(&self) -> bool {
         !self.form.is_packed && self.form.encoding == UTF_8
     }
 
+    /// Whether UTF-8 holds a NUL or an escape sequence.
+    pub fn has_controls(bytes: &[u8]) -> bool {
+        memchr::memchr2(0, ESCAPE, bytes).is_some()
+    }
+
     pub(super) fn open(source: Source<'a>, named: Option<Encoding>, content: Content) -> Result<Self> {
         if let Some(format) = source.foreign_format() {
-            return Err(malformed(format!("it is {format}, for the option `encoding` does not help here")));
+            return Err(malformed(format!("it is {format} (the option `encoding` does not help)")));
         }
         let marked = || encoding_rs::Encoding::for_bom(&source.head).unwrap_or((named.unwrap_or_default().0, 0));
         let (encoding, mark_len) = if content == Content::Slots { (UTF_8, 0) } else { marked() };
@@ -87,21 +96,39 @@ impl<'a> TextReader<'a> {
 
     /// For UTF-8 that starts at `position` in a text of this form.
     pub(super) fn resume(bytes: Bytes<'a>, form: Form, position: u64) -> Self {
-        Self { bytes, form, position, lines: (position < NUMBERED_BYTES).then_some(0), cut: Vec::new() }
+        Self {
+            bytes,
+            form,
+            position,
+            lines: (position < NUMBERED_BYTES).then_some(0),
+            cut: Vec::new(),
+            escapes: Escapes::Outside,
+        }
     }
 
     /// Gives 0 at the end, which `buffer` must have room to tell.
     pub(super) fn read_text(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let most = buffer.len().min(STEP_BYTES);
-        let count = loop {
-            match self.bytes.read(&mut buffer[..most]) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                result => break result.map_err(failed)?,
+        loop {
+            let bytes = match self.bytes.read(&mut buffer[..most]) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                result => &mut buffer[..result.map_err(failed)?],
+            };
+            let has_controls = self.form.content != Content::Slots && Self::has_controls(bytes);
+            self.check(bytes, has_controls)?;
+            self.position += bytes.len() as u64;
+            let has_escapes = has_controls || self.escapes != Escapes::Outside;
+            let len = if has_escapes { self.escapes.strip(bytes) } else { bytes.len() };
+            if len > 0 || bytes.is_empty() {
+                return Ok(len);
             }
-        };
+        }
+    }
+
+    fn check(&mut self, bytes: &[u8], has_controls: bool) -> Result<()> {
         if self.form.is_checked {
-            let fault = self.first_fault(&buffer[..count]);
-            let text = &buffer[..fault.unwrap_or(count)];
+            let fault = self.first_fault(bytes, has_controls);
+            let text = &bytes[..fault.unwrap_or(bytes.len())];
             let is_numbered = self.position < NUMBERED_BYTES || !self.is_stored_as_utf8();
             let feeds = || memchr::memchr_iter(b'\n', text).count() as u64;
             self.lines = self.lines.filter(|_| is_numbered).map(|lines| lines + feeds());
@@ -109,12 +136,11 @@ impl<'a> TextReader<'a> {
                 return Err(self.not_text(self.position + at as u64));
             }
         }
-        self.position += count as u64;
-        Ok(count)
+        Ok(())
     }
 
     /// Where `bytes` stop being text. Empty ones are the end.
-    fn first_fault(&mut self, bytes: &[u8]) -> Option<usize> {
+    fn first_fault(&mut self, bytes: &[u8], has_controls: bool) -> Option<usize> {
         let is_invalid = |bytes: &[u8]| str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some());
         let mut start = 0;
         while !self.cut.is_empty() {
@@ -128,7 +154,7 @@ impl<'a> TextReader<'a> {
             }
         }
         let valid = start + encoding_rs::Encoding::utf8_valid_up_to(&bytes[start..]);
-        let nul = if self.form.content == Content::Slots { None } else { memchr::memchr(0, &bytes[..valid]) };
+        let nul = if has_controls { memchr::memchr(0, &bytes[..valid]) } else { None };
         let fault = nul.or(is_invalid(&bytes[valid..]).then_some(valid));
         if fault.is_none() {
             self.cut.extend(&bytes[valid..]);

@@ -9,10 +9,7 @@ import numpy as np
 
 from . import _arrays, _native
 from ._errors import InputError, kind_of
-
-
-def _is_a(value: object, module: str, *names: str) -> bool:
-    return isinstance(value, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
+from ._foreign import is_a as _is_a
 
 
 def _has_capsule(value: object) -> bool:

@@ -22,8 +22,7 @@ def eval(expression: str, inputs: Any = None, *, backend: str | None = None, tim
     used = used_names(formula, names)
     with open_session(backend, timings) as session:
         with timed(timings, "read"):
-            values = {name: get(name) for name in used}
-        _labels.check_alike(values)
+            values = _labels.matched({name: get(name) for name in used})
         has_columns = any(map(_columns.is_column, values.values()))
         for name in used:
             number = _as_literal(values[name], f"`{name}`", has_columns)

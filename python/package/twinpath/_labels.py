@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._errors import InputError
+from ._foreign import is_a
 
 
 class _Axis(NamedTuple):
@@ -17,14 +18,11 @@ class _Axis(NamedTuple):
 
 
 def _axes(value: Any) -> list[_Axis]:
-    def is_a(module: str, name: str) -> bool:
-        return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-    if is_a("pandas", "DataFrame") or is_a("pandas", "Series"):
+    if is_a(value, "pandas", "DataFrame", "Series"):
         return [_Axis(None, labels) for labels in value.axes]
-    if is_a("xarray", "DataArray"):
+    if is_a(value, "xarray", "DataArray"):
         return [_Axis(name, value.indexes.get(name)) for name in value.dims]
-    if is_a("polars", "DataFrame"):
+    if is_a(value, "polars", "DataFrame"):
         return [_Axis(None, None), _Axis(None, value.columns)]
     return []
 
@@ -63,8 +61,8 @@ def aligned_vector(matrix: Any, vector: Any, transpose: bool) -> Any:
     )
 
 
-def check_alike(inputs: Mapping[str, Any]) -> None:
-    """Axes meet from the last, as in broadcasting."""
+def matched(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The inputs, if their labels agree. Axes meet from the last, as in broadcasting."""
     met: dict[int, list[tuple[str, _Axis]]] = {}
     for name, value in inputs.items():
         for place, axis in enumerate(reversed(_axes(value))):
@@ -75,3 +73,5 @@ def check_alike(inputs: Mapping[str, Any]) -> None:
                         "by position; align them, or drop the labels with `.to_numpy()`"
                     )
             met[place].append((name, axis))
+    # xarray would export a flat Arrow table of its coordinates and values.
+    return {name: np.asarray(value) if is_a(value, "xarray", "DataArray") else value for name, value in inputs.items()}

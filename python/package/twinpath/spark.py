@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, cast
 
 try:
     import pyarrow as pa
     from pyspark.sql import Column, DataFrame, functions, types
-    from pyspark.sql.functions import arrow_udf
+    from pyspark.sql.pandas.functions import arrow_udf
 except ImportError as error:
     raise ImportError(f"twinpath.spark needs PySpark 4.1 and pyarrow ({error}); install twinpath[spark]") from error
 
@@ -114,7 +115,8 @@ def with_columns(
     schema = types.StructType([types.StructField(f"_{at}", fields[at].dataType) for at in results.values()])
     # With no argument, there would be no telling how many rows a batch has.
     arguments = [_column(df, name) for name in read.values()] or [functions.lit(True)]
-    computed = arrow_udf(twinpath, schema)(*arguments)
+    # PySpark's stubs lack the form that goes by annotations, which is the one that it asks for.
+    computed = cast(Any, arrow_udf)(twinpath, schema)(*arguments)
     return df.withColumns({name: computed[field] for name, field in zip(results, plain, strict=True)})
 
 
