@@ -19,6 +19,9 @@ const CACHED_BYTES: usize = 512 << 10;
 /// The rows of a chunk that is computed in place.
 const ROWS_IN_PLACE: Range<usize> = 32 << 10..1 << 20;
 
+/// The operations on all rows of such a chunk. An interruption waits for its end.
+const MOST_STEPS_IN_PLACE: usize = 16 << 20;
+
 /// A block for each thread, on any machine whose memory can feed them.
 const MOST_BLOCKS_IN_PLACE: usize = 64;
 
@@ -38,6 +41,8 @@ pub(super) struct Demand {
     pub(super) copied_per_row: usize,
     /// Whether chunks must start where leaves do.
     pub(super) has_leaves: bool,
+    /// The operations on a row.
+    pub(super) steps: usize,
 }
 
 pub(super) struct Chunks {
@@ -60,7 +65,9 @@ pub(super) fn cut(backend: &dyn ComputeBackend, rows: &Rows<'_>, demand: &Demand
     } else if len < FEWEST_ROWS_SIDE_BY_SIDE {
         (len.next_multiple_of(LEAF).min(8 * CACHED_BYTES / demand.held_per_row.max(1)), 1)
     } else {
-        let share = (len / MOST_BLOCKS_IN_PLACE).clamp(ROWS_IN_PLACE.start, ROWS_IN_PLACE.end);
+        let share = (len / MOST_BLOCKS_IN_PLACE)
+            .min(MOST_STEPS_IN_PLACE / demand.steps.max(1))
+            .clamp(ROWS_IN_PLACE.start, ROWS_IN_PLACE.end);
         (CACHED_BYTES.checked_div(demand.held_per_row).map_or(share, |cached| cached.min(share)), MOST_BLOCKS_IN_PLACE)
     };
 

@@ -143,6 +143,7 @@ impl Run<'_> {
             held_besides: groups.iter().flatten().map(besides).sum(),
             copied_per_row: per_row(&groups[0]).max(per_row(&groups[1])),
             has_leaves: self.has_leaves(),
+            steps: self.graphs.iter().map(Graph::step_count).sum(),
         };
         let chunks = cut(device.backend(), self.rows, &demand);
         let mut end = 0;
