@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 
 from results import Results
-from targets import GPU_MATVEC_MEAN_SPEEDUP, GPU_MATVECS, TARGETS, checks, share_of_ceiling
+from targets import MEANS, TARGETS, checks, share_of_ceiling
 
 
 def show_time(seconds: float) -> str:
@@ -50,11 +50,11 @@ def summary(results: Results) -> str:
     lines.append(f"- Rows that meet their targets: {len(verdicts) - len(missed) - len(unjudged)} of {len(verdicts)}.")
     lines += [f"- Missed: {', '.join(missed)}."] if missed else []
     lines += [f"- Not judged, for want of a peer: {', '.join(unjudged)}."] if unjudged else []
-    speedups = [speedup for name in GPU_MATVECS if name in results.rows and (speedup := results.rows[name].speedup)]
-    if len(speedups) == len(GPU_MATVECS):
-        mean = statistics.geometric_mean(speedups)
-        verdict = "met" if mean >= GPU_MATVEC_MEAN_SPEEDUP else "**missed**"
-        lines.append(f"- Geometric mean of the GPU's matvec rows: {mean:.2f}× ({GPU_MATVEC_MEAN_SPEEDUP}×: {verdict}).")
+    for what, (names, goal) in MEANS.items():
+        speedups = [speedup for name in names if name in results.rows and (speedup := results.rows[name].speedup)]
+        if len(speedups) == len(names):
+            mean = statistics.geometric_mean(speedups)
+            lines.append(f"- Geometric mean of {what}: {mean:.2f}× ({goal}×: {'met' if mean >= goal else '**missed**'}).")
     return "\n".join(lines)
 
 

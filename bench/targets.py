@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from peers.gpu import MATVEC_SHAPES
+from peers.math import CASES as MATH_CASES
 from peers.matrices import SEGMENT_WIDTHS
 from results import Results
 
@@ -21,12 +22,15 @@ class Target:
 
 
 GPU_MATVECS = [f"gpu/{name}/{rows}x{columns}" for name in ("matvec", "matvec-t") for rows, columns in MATVEC_SHAPES]
-GPU_MATVEC_MEAN_SPEEDUP = 1.1
+CPU_MATH = [f"cpu/{row}" for row in MATH_CASES]
+# The speed-up that the geometric mean of some rows must reach.
+MEANS = {"the GPU's matvec rows": (GPU_MATVECS, 1.1), "the CPU's math rows": (CPU_MATH, 2)}
 
 TARGETS = {
     "gpu/add": Target(of_ceiling=0.97),
     "gpu/to-f16": Target(of_ceiling=0.97),
     "gpu/fused": Target(speedup=0.97),
+    **{f"gpu/{row}": Target(speedup=0.9) for row in MATH_CASES},
     "gpu/first-call": Target(seconds=0.5),
     "gpu/first-call-cached": Target(seconds=0.02),
     "gpu/small-add": Target(speedup=1.6),
@@ -54,6 +58,7 @@ TARGETS = {
     "cpu/add": Target(speedup=0.95),
     "cpu/fused": Target(speedup=3),
     "cpu/fused-fresh": Target(speedup=2),
+    **{row: Target(speedup=1) for row in CPU_MATH},
     "cpu/to-f16": Target(speedup=10),
     "cpu/gaussian": Target(speedup=10),
     "cpu/sum": Target(speedup=1.5),

@@ -9,7 +9,6 @@ mod interrupt;
 mod lanes;
 mod machine;
 mod map;
-mod math;
 mod matmul;
 mod matvec;
 mod memory;

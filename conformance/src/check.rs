@@ -118,6 +118,11 @@ impl Context {
         self.devices.iter().any(|device| device.info().gpu.is_some())
     }
 
+    /// How many times the usual number of random cases to try.
+    pub(crate) fn effort(&self) -> usize {
+        self.effort as usize
+    }
+
     /// Random data that depends on the seed and the check's name alone.
     pub(crate) fn noise(&self) -> Noise {
         Noise::new(self.seed)

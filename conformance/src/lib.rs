@@ -20,6 +20,7 @@ mod check;
 mod compare;
 mod families;
 mod model;
+mod precise;
 mod report;
 mod values;
 mod window;

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use twinpath_core::{DType, Expr, Float, Integer, Ordered, Scalar, bf16, f16};
 
+use crate::precise::Precise;
+
 /// An operation that takes up to three operands `a`, `b` and `c`, and gives their type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Op {
@@ -26,8 +28,12 @@ pub(crate) enum Op {
     Sub,
     Mul,
     Div,
+    FloorDiv,
+    Rem,
     Neg,
     Abs,
+    Sign,
+    Square,
     /// `a * b + c` with two roundings, which a compiler likes to fuse.
     MulThenAdd,
     And,
@@ -36,11 +42,19 @@ pub(crate) enum Op {
     Not,
     Shl,
     Shr,
+    Pow,
     MulAdd,
     Sqrt,
     Floor,
     Ceil,
+    Trunc,
+    Round,
+    Reciprocal,
+    /// The size of `a` with the sign of `b`, unless that is a NaN, whose sign may differ between devices.
+    CopySign,
     IsNan,
+    IsInfinite,
+    IsFinite,
     Cube,
     InverseSquare,
 }
@@ -50,11 +64,12 @@ use Op::*;
 impl Op {
     /// Every operation that takes `dtype`.
     pub(crate) fn all(dtype: DType) -> Vec<Self> {
-        let groups: [(bool, &[Self]); 6] = [
-            (dtype != DType::Bool, &[Add, Sub, Mul, Div, Neg, Abs, MulThenAdd]),
-            (dtype.is_float(), &[MulAdd, Sqrt, Floor, Ceil, IsNan, Cube, InverseSquare]),
+        let groups: [(bool, &[Self]); 7] = [
+            (dtype != DType::Bool, &[Add, Sub, Mul, Div, FloorDiv, Rem, Neg, Abs, Sign, Square, MulThenAdd]),
+            (dtype.is_float(), &[MulAdd, Sqrt, Floor, Ceil, Trunc, Round, CopySign]),
+            (dtype.is_float(), &[IsNan, IsInfinite, IsFinite, Reciprocal, Cube, InverseSquare]),
             (!dtype.is_float(), &[And, Or, Xor, Not]),
-            (dtype.is_integer(), &[Shl, Shr]),
+            (dtype.is_integer(), &[Shl, Shr, Pow]),
             (true, &[Min, Max, Clip, Select, ThroughI16, ThroughF16]),
             (true, &[Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual]),
         ];
@@ -83,6 +98,8 @@ impl Op {
             ThroughI16 => widened(a.cast_to(DType::I16).cast_to(dtype)),
             ThroughF16 => widened(a.cast_to(DType::F16).cast_to(dtype)),
             IsNan => truth(a.cast::<f64>().is_nan()),
+            IsInfinite => truth(a.cast::<f64>().is_infinite()),
+            IsFinite => truth(a.cast::<f64>().is_finite()),
             Not if dtype == DType::Bool => truth(!a.cast::<bool>()),
             _ if dtype == DType::F64 => self.on_f64(a.cast(), b.cast(), c.cast()).into(),
             _ if dtype.is_float() => self.on_f32(a.cast(), b.cast(), c.cast()).into(),
@@ -99,8 +116,17 @@ impl Op {
             Sub => a - b,
             Mul => a.wrapping_mul(b),
             Div => a.checked_div(b).unwrap_or(0),
+            FloorDiv | Rem if b == 0 => 0,
+            FloorDiv => (a * b.signum()).div_euclid(b.abs()),
+            Rem => (a % b + b) % b,
+            Pow if b < 0 && a.abs() != 1 => 0,
+            Pow => (0..64).rev().fold(1, |power: i128, bit| {
+                power.wrapping_mul(power).wrapping_mul(if b.abs() >> bit & 1 == 1 { a } else { 1 })
+            }),
             Neg => -a,
             Abs => a.abs(),
+            Sign => a.signum(),
+            Square => a.wrapping_mul(a),
             MulThenAdd => a.wrapping_mul(b).wrapping_add(c),
             And => a & b,
             Or => a | b,
@@ -129,6 +155,20 @@ macro_rules! on_floats {
                     Sqrt => a.sqrt(),
                     Floor => a.floor(),
                     Ceil => a.ceil(),
+                    Trunc => a.trunc(),
+                    Round => a.round_ties_even(),
+                    Sign => if a == 0.0 { 0.0 } else { a.signum() },
+                    CopySign => a.copysign(if b.is_nan() { 0.0 } else { b }),
+                    // Python's own steps.
+                    Rem => (if a % b * b.signum() < 0.0 { a % b + b } else { a % b }).copysign(b),
+                    FloorDiv if b.is_finite() && a != 0.0 && (a / b).abs() <= 2.0 / <$float>::EPSILON => {
+                        let [a, b] = [a, b].map(f64::from);
+                        let truncated = ((Precise::from(a) - a % b) / b).rounded().round().abs().copysign(a / b);
+                        (truncated - f64::from(a % b * b.signum() < 0.0)) as $float
+                    }
+                    FloorDiv => a / b,
+                    Square => a * a,
+                    Reciprocal => 1.0 / a,
                     Cube => a * a * a,
                     InverseSquare => 1.0 / (a * a),
                     _ => unreachable!("{self:?} takes no floats"),
@@ -187,7 +227,13 @@ fn apply_to_floats<T: Float>(op: Op, [a, b, c]: [Expr<'_, T>; 3]) -> Expr<'_, T>
         Sqrt => a.sqrt(),
         Floor => a.floor(),
         Ceil => a.ceil(),
+        Trunc => a.trunc(),
+        Round => a.round(),
+        Reciprocal => a.recip(),
+        CopySign => a.copysign(b.clone().is_nan().select(T::default(), b)),
         IsNan => a.is_nan().cast(),
+        IsInfinite => a.is_infinite().cast(),
+        IsFinite => a.is_finite().cast(),
         Cube => a.powi(3),
         InverseSquare => a.powi(-2),
         _ => apply_to_numbers(op, [a, b, c]),
@@ -198,6 +244,7 @@ fn apply_to_integers<T: Integer>(op: Op, [a, b, c]: [Expr<'_, T>; 3]) -> Expr<'_
     match op {
         Shl => a << b,
         Shr => a >> b,
+        Pow => a.pow(b),
         And | Or | Xor | Not => apply_to_bits(op, [a, b, c]),
         _ => apply_to_numbers(op, [a, b, c]),
     }
@@ -209,8 +256,12 @@ fn apply_to_numbers<T: twinpath_core::Real>(op: Op, [a, b, c]: [Expr<'_, T>; 3])
         Sub => a - b,
         Mul => a * b,
         Div => a / b,
+        FloorDiv => a.div_floor(b),
+        Rem => a % b,
         Neg => -a,
         Abs => a.abs(),
+        Sign => a.sign(),
+        Square => a.square(),
         MulThenAdd => a * b + c,
         _ => apply_to_any(op, [a, b, c]),
     }

@@ -23,6 +23,8 @@ mod ir;
 mod layout;
 pub mod limits;
 mod map;
+#[doc(hidden)]
+pub mod math;
 mod matmul;
 mod matvec;
 pub mod nested;

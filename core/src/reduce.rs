@@ -73,8 +73,9 @@ impl Graph<'_> {
 
     /// `op` is `Min` or `Max`.
     pub fn extreme<T, D>(self, device: &Device, op: ReduceOp) -> Result<Array<T, D>> {
-        self.check_ordered(&op)?;
-        self.count_for(if op == ReduceOp::Min { "min" } else { "max" })?;
+        let name = if op == ReduceOp::Min { "min" } else { "max" };
+        self.check_ordered(name)?;
+        self.count_for(name)?;
         let dtype = self.dtype();
         let wide = self.cast(dtype.arithmetic_type())?.reduce(device, op)?;
         if wide.dtype() == dtype { Ok(wide) } else { Graph::owned(wide).cast(dtype)?.eval() }

@@ -7,7 +7,7 @@ use ndarray::{Dimension, Ix0};
 use crate::access::Access;
 use crate::backend::order::Moments;
 use crate::backend::{BinaryOp, CompareOp, ReduceOp};
-use crate::graph::{Graph, Named};
+use crate::graph::Graph;
 use crate::{Array, ArrayBase, DType, Device, Expr, IntoExpr, Ordered, Result, Vector};
 
 /// The statistics of an array, computed in f64. NaNs are counted and left out.
@@ -62,7 +62,7 @@ impl Graph<'_> {
     }
 
     fn stats(self, device: &Device) -> Result<Stats> {
-        self.check_ordered(&Named("stats"))?;
+        self.check_ordered("stats")?;
         let len = self.shape().iter().product::<usize>() as u64;
         let nothing =
             Stats { count: 0, nan: len, min: f64::NAN, max: f64::NAN, sum: 0.0, mean: f64::NAN, variance: f64::NAN };

@@ -1,45 +1,19 @@
-// The operations of an expression. Integer arithmetic wraps, so it runs unsigned: signed overflow is undefined.
+// The functions of integers, as `core/src/math/integer.rs` has them, and what reductions need of floats. The other
+// functions of floats are generated. Integer arithmetic wraps, so it runs unsigned: signed overflow is undefined.
 #pragma once
 
-#include "math.cuh"
 #include "types.cuh"
 
-template <class T> INLINE T op_neg(T a) {
-    if constexpr (is_float<T>) return -a;
-    else return T(0 - u64(a));
+template <class T> INLINE bool is_negative(T a) {
+    if constexpr (is_signed<T>) return a < 0;
+    else return false;
 }
 
-template <class T> INLINE T op_abs(T a) {
-    if constexpr (is_float<T>) return fabs(a);
-    else if constexpr (is_signed<T>) return a < 0 ? op_neg(a) : a;
-    else return a;
-}
-
-template <class T> INLINE T op_not(T a) {
-    if constexpr (is_same<T, bool>) return !a;
-    else return T(~a);
-}
-
-template <class T> INLINE T op_sqrt(T a) { return sqrt(a); }
-template <class T> INLINE T op_sin(T a) { return sin(a); }
-template <class T> INLINE T op_cos(T a) { return cos(a); }
-template <class T> INLINE T op_floor(T a) { return floor(a); }
-template <class T> INLINE T op_ceil(T a) { return ceil(a); }
-template <class T> INLINE T op_pow(T a, T b) { return pow(a, b); }
-
-INLINE f32 op_exp(f32 a) { return exp_f32(a); }
-INLINE f32 op_log(f32 a) { return log_f32(a); }
-INLINE f32 op_tanh(f32 a) { return tanh_f32(a); }
-INLINE f32 op_sigmoid(f32 a) { return sigmoid_f32(a); }
-INLINE f64 op_exp(f64 a) { return exp(a); }
-INLINE f64 op_log(f64 a) { return log(a); }
-INLINE f64 op_tanh(f64 a) { return tanh(a); }
-
-// The exponential is of a negative number, so that it cannot overflow.
-INLINE f64 op_sigmoid(f64 a) {
-    const f64 small = exp(-fabs(a));
-    return (a < 0 ? small : 1.0) / (1.0 + small);
-}
+template <class T> INLINE T op_same(T a) { return a; }
+template <class T> INLINE T op_neg(T a) { return T(0 - u64(a)); }
+template <class T> INLINE T op_not(T a) { return T(~a); }
+template <class T> INLINE T op_abs(T a) { return is_negative(a) ? op_neg(a) : a; }
+template <class T> INLINE T op_sign(T a) { return is_negative(a) ? T(-1) : T(a != 0); }
 
 template <class T> INLINE T op_add(T a, T b) {
     if constexpr (is_float<T>) return a + b;
@@ -49,10 +23,7 @@ template <class T> INLINE T op_add(T a, T b) {
 // For sums. All other complex arithmetic arrives as real steps.
 template <class T> INLINE Complex<T> op_add(Complex<T> a, Complex<T> b) { return {a.re + b.re, a.im + b.im}; }
 
-template <class T> INLINE T op_sub(T a, T b) {
-    if constexpr (is_float<T>) return a - b;
-    else return T(u64(a) - u64(b));
-}
+template <class T> INLINE T op_sub(T a, T b) { return T(u64(a) - u64(b)); }
 
 template <class T> INLINE T op_mul(T a, T b) {
     if constexpr (is_float<T>) return a * b;
@@ -60,11 +31,28 @@ template <class T> INLINE T op_mul(T a, T b) {
 }
 
 template <class T> INLINE T op_div(T a, T b) {
-    if constexpr (!is_float<T>) {
-        if (b == 0) return 0;
-        if (is_signed<T> && b == T(-1)) return op_neg(a);
+    if (b == 0) return 0;
+    return is_signed<T> && b == T(-1) ? op_neg(a) : T(a / b);
+}
+
+template <class T> INLINE T op_floor_div(T a, T b) {
+    const T quotient = op_div(a, b);
+    return op_sub(quotient, T(b != 0 && is_negative(T(a ^ b)) && op_mul(quotient, b) != a));
+}
+
+template <class T> INLINE T op_rem(T a, T b) { return b == 0 ? b : op_sub(a, op_mul(op_floor_div(a, b), b)); }
+
+template <class T> INLINE T op_pow(T base, T exponent) {
+    if (is_negative(exponent)) {
+        base = op_div(T(1), base);
+        exponent = 2 - (exponent & 1);
     }
-    return T(a / b);
+    T power = 1;
+    for (; exponent != 0; exponent >>= 1) {
+        if (exponent & 1) power = op_mul(power, base);
+        base = op_mul(base, base);
+    }
+    return power;
 }
 
 // The hardware's min and max put -0 before 0, but drop a NaN.

@@ -23,7 +23,6 @@ const SOURCES: &[(&str, &str)] = sources![
     "gather.cu",
     "leaf.cuh",
     "map.cu",
-    "math.cuh",
     "matvec.cu",
     "merge_moments.cu",
     "moments.cu",

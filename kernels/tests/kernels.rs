@@ -7,12 +7,13 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MatVec, MemoryLedger,
-    Reduce, ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MatVec,
+    MemoryLedger, Reduce, ReduceSegments, Stopwatch, Upload,
 };
+use twinpath_core::graph::Graph;
 use twinpath_core::{
-    Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Float, Integer, IntoExpr, Keywords,
-    Result, SeparableFilter, WordRule, bf16, coordinate, f16, s,
+    Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Expr, IntoExpr, Keywords, Result,
+    SeparableFilter, WordRule, bf16, coordinate, f16, s,
 };
 use twinpath_kernels::slabs::{Slabs, Step};
 use twinpath_kernels::{
@@ -102,17 +103,15 @@ fn kernels_of(work: Work) -> HashSet<Kernel> {
     std::mem::take(&mut device.downcast::<Planner>().unwrap().kernels.lock().unwrap())
 }
 
-fn float_functions<T: Float>(device: &Device) -> Result<()> {
-    let a = device.zeros::<T, _>(64)?;
-    let exact = (-&a).abs().sqrt().floor().ceil().clip(&a, T::default()).mul_add(&a, &a - &a / a.abs() * &a);
-    a.less(&a).select(exact, a.exp().ln().tanh().sigmoid() + a.sin().cos().powf(&a)).eval().map(drop)
-}
-
-fn integer_functions<T: Integer>(device: &Device) -> Result<()> {
-    let a = device.zeros::<T, _>(64)?;
-    let bits = (!(&a << &a) >> &a) & (&a | (&a ^ T::default()));
-    let masks = (a.equal(&a) & !a.not_equal(&a)) | (a.greater(&a) ^ a.less_equal(&a).minimum(a.greater_equal(&a)));
-    masks.select(bits, ((-&a).abs() / &a * &a - &a + &a).clip(&a, &a)).eval().map(drop)
+/// Every function of the table that takes the type, in one kernel.
+fn functions<T: Element>(device: &Device) -> Result<()> {
+    let (a, b) = (device.zeros::<T, _>(64)?, device.zeros::<T, _>(64)?);
+    let mut total = a.equal(&b).select(&a, &b).cast::<Complex<f64>>().into_dyn();
+    for function in Function::all().filter(|function| function.takes(T::DTYPE)) {
+        let operands = [&a, &b, &a].map(|array| Graph::view(array.view())).into_iter().take(function.operands());
+        total = total + Expr::<Complex<f64>>::new(Graph::apply(function, operands)?.cast(DType::CF64));
+    }
+    total.eval().map(drop)
 }
 
 fn casts_from<T: Element>(device: &Device) -> Result<()> {
@@ -125,13 +124,14 @@ fn casts_from<T: Element>(device: &Device) -> Result<()> {
 }
 
 fn operations(device: &Device) -> Result<()> {
-    float_functions::<f16>(device)?;
-    float_functions::<f64>(device)?;
+    for work in [functions::<bool>, functions::<i8>, functions::<u32>, functions::<i64>, functions::<f16>] {
+        work(device)?;
+    }
+    functions::<f64>(device)?;
+    let a = device.zeros::<f32, _>(64)?;
+    a.mul_add(&a, a.next_after(&a)).eval()?;
     complex_functions::<f32>(device)?;
     complex_functions::<f64>(device)?;
-    integer_functions::<i8>(device)?;
-    integer_functions::<u32>(device)?;
-    integer_functions::<i64>(device)?;
     [casts_from::<bool>, casts_from::<i16>, casts_from::<u64>, casts_from::<bf16>, casts_from::<f64>]
         .into_iter()
         .try_for_each(|casts| casts(device))
@@ -245,9 +245,9 @@ fn compiles_cleanly(compiler: &Compiler, work: Work) {
             assert!(compiled.ptx.contains(&format!(".entry {}(", kernel.name())));
             if kernel.waits_for_earlier_kernels() && architecture.major() >= 9 {
                 assert!(compiled.ptx.contains("griddepcontrol.wait"));
-                // A read-only load may be moved in front of the wait. Only the tables of sin and cos can bear that.
+                // A read-only load may be moved in front of the wait.
                 assert!(!program.source.contains("Reuse::LIKELY") && !program.source.contains("Reuse::NONE"));
-                assert!(!compiled.ptx.contains("ld.global.nc") || compiled.ptx.contains("__cudart_i2opi"));
+                assert!(!compiled.ptx.contains("ld.global.nc"));
             }
         }
     }

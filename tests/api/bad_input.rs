@@ -18,7 +18,7 @@ fn shapes_that_do_not_fit_are_named_and_nothing_is_written() -> Result<()> {
     let rule = "shapes 3×4 and [5] do not broadcast; from the last axis on, lengths must be equal or 1";
     assert_error((&matrix + &vector).sqrt().sum(), Shape, &format!("add: {rule}"));
     assert_error(matrix.less_equal(&vector).eval(), Shape, &format!("less_equal: {rule}"));
-    assert_error(matrix.update(|old| old * &vector), Shape, &format!("mul: {rule}"));
+    assert_error(matrix.update(|old| old * &vector), Shape, &format!("multiply: {rule}"));
     assert_error(vector.assign(&matrix), Shape, "assign: a value of shape 3×4 does not fit a destination of shape [5]");
     assert_error(matrix.dot(matrix.row(0)?), Shape, "dot: the shapes are 3×4 and [4], and must be equal");
     assert_error(matrix.matvec(&vector), Shape, "matvec: the matrix is 3×4, so the vector needs 4 elements, not 5");

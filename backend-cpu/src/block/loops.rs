@@ -3,12 +3,13 @@
 use std::mem::MaybeUninit;
 use std::slice;
 
-use twinpath_core::backend::{BinaryOp, CompareOp, Op, Step, UnaryOp};
+use twinpath_core::backend::{CompareOp, Op, Step, UnaryOp};
+use twinpath_core::math::{Host, OfFloats, OfIntegers, Visitor};
 use twinpath_core::{Complex, DType, Result};
 
 use super::cast_loop;
 use crate::simd::{Simd, vectorized};
-use crate::{math, unsupported};
+use crate::unsupported;
 
 /// Computes this many values into the output, from up to three operands.
 ///
@@ -110,10 +111,9 @@ pub(super) fn for_step(steps: &[Step], index: usize) -> Result<(Loop, [u16; 3])>
     let type_of = |step: u16| steps[usize::from(step)].dtype;
     let (found, operands) = match op {
         Op::Cast(a) => (Some(cast_loop(type_of(a), dtype)), [a; 3]),
-        Op::Unary(op, a) if dtype.is_float() => (float_unary(op, dtype), [a; 3]),
-        Op::Unary(op, a) => (integer_unary(op, dtype), [a; 3]),
-        Op::Binary(op, a, b) if dtype.is_float() => (float_binary(op, dtype), [a, b, b]),
-        Op::Binary(op, a, b) => (integer_binary(op, dtype), [a, b, b]),
+        Op::Unary(UnaryOp::Not, a) if dtype == DType::Bool => (Some(each!(|a: u8| a ^ 1)), [a; 3]),
+        Op::Unary(op, a) => (op.visit(dtype, LoopFor(dtype)).flatten(), [a; 3]),
+        Op::Binary(op, a, b) => (op.visit(dtype, LoopFor(dtype)).flatten(), [a, b, b]),
         Op::Compare(CompareOp::Greater, a, b) => (compare(CompareOp::Less, type_of(a)), [b, a, a]),
         Op::Compare(CompareOp::GreaterEqual, a, b) => (compare(CompareOp::LessEqual, type_of(a)), [b, a, a]),
         Op::Compare(op, a, b) => (compare(op, type_of(a)), [a, b, b]),
@@ -129,83 +129,42 @@ pub(super) fn for_step(steps: &[Step], index: usize) -> Result<(Loop, [u16; 3])>
     Ok((found.ok_or_else(|| unsupported(op, dtype))?, operands))
 }
 
-fn float_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
-    Some(match (op, dtype) {
-        (UnaryOp::Exp, DType::F32) => each!(|a: f32| math::exp(a)),
-        (UnaryOp::Log, DType::F32) => each!(|a: f32| math::log(a)),
-        (UnaryOp::Tanh, DType::F32) => each!(|a: f32| math::tanh(a)),
-        (UnaryOp::Sigmoid, DType::F32) => each!(|a: f32| math::sigmoid(a)),
-        (UnaryOp::Exp, DType::F64) => each!(|a: f64| a.exp()),
-        (UnaryOp::Log, DType::F64) => each!(|a: f64| a.ln()),
-        (UnaryOp::Tanh, DType::F64) => each!(|a: f64| a.tanh()),
-        (UnaryOp::Sigmoid, DType::F64) => each!(|a: f64| sigmoid(a)),
-        _ => for_floats!(dtype, T => match op {
-            UnaryOp::Neg => Some(each!(|a: T| -a)),
-            UnaryOp::Abs => Some(each!(|a: T| a.abs())),
-            UnaryOp::Sqrt => Some(each!(|a: T| a.sqrt())),
-            UnaryOp::Sin => Some(each!(|a: T| a.sin())),
-            UnaryOp::Cos => Some(each!(|a: T| a.cos())),
-            UnaryOp::Floor => Some(each!(|a: T| a.floor())),
-            UnaryOp::Ceil => Some(each!(|a: T| a.ceil())),
-            _ => None,
-        })?,
-    })
-}
+/// Compiles a function's definition into a loop. That of a function of one operand reads only the first.
+struct LoopFor(DType);
 
-/// The exponential is taken on the side where it cannot overflow, which would lose the subnormal results.
-#[inline(always)]
-fn sigmoid(x: f64) -> f64 {
-    let small = (-x.abs()).exp();
-    (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
-}
+impl Visitor for LoopFor {
+    type Output = Option<Loop>;
 
-fn integer_unary(op: UnaryOp, dtype: DType) -> Option<Loop> {
-    match op {
-        UnaryOp::Not if dtype == DType::Bool => Some(each!(|a: u8| a ^ 1)),
-        UnaryOp::Not => for_bits!(dtype, T => Some(each!(|a: T| !a))),
-        UnaryOp::Neg => for_bits!(dtype, T => Some(each!(|a: T| a.wrapping_neg()))),
-        UnaryOp::Abs => for_integers!(dtype, T => Some(each!(|a: T| a.abs_diff(0)))),
-        _ => None,
+    fn floats<F: OfFloats>(self) -> Option<Loop> {
+        for_floats!(self.0, T => Some(if F::HAS_SLOW_PATH {
+            // SAFETY: whoever calls a `Loop` promises what `apply` needs, and that initialises the output.
+            |simd, len, out, operands| unsafe {
+                apply(simd, len, out, operands, #[inline(always)] |a: T, b: T, ()| F::of::<Host<T, true>>(Host(a), Host(b)).0);
+                let [a, b, _] = operands.map(|operand| slice::from_raw_parts(operand.cast::<T>(), len));
+                let results = slice::from_raw_parts_mut(out.cast::<T>(), len);
+                vectorized!(simd, {
+                    let mut is_any_deferred = false;
+                    for &result in &*results {
+                        is_any_deferred |= Host::<T>(result).is_deferred();
+                    }
+                    for index in 0..if is_any_deferred { len } else { 0 } {
+                        if Host::<T>(results[index]).is_deferred() {
+                            results[index] = F::of::<Host<T>>(Host(a[index]), Host(b[index])).0;
+                        }
+                    }
+                });
+            }
+        } else {
+            each!(|a: T, b: T| F::of::<Host<T>>(Host(a), Host(b)).0)
+        }))
     }
-}
 
-fn float_binary(op: BinaryOp, dtype: DType) -> Option<Loop> {
-    for_floats!(dtype, T => {
-        // The two choices differ only for zeros and NaNs. Joining their bits then gives -0, or a NaN.
-        #[inline(always)]
-        fn minimum(a: T, b: T) -> T {
-            T::from_bits((if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits())
+    fn integers<F: OfIntegers>(self) -> Option<Loop> {
+        if F::IGNORES_SIGN {
+            for_bits!(self.0, T => Some(each!(|a: T, b: T| F::of(a, b))))
+        } else {
+            for_integers!(self.0, T => Some(each!(|a: T, b: T| F::of(a, b))))
         }
-        match op {
-            BinaryOp::Add => Some(each!(|a: T, b: T| a + b)),
-            BinaryOp::Sub => Some(each!(|a: T, b: T| a - b)),
-            BinaryOp::Mul => Some(each!(|a: T, b: T| a * b)),
-            BinaryOp::Div => Some(each!(|a: T, b: T| a / b)),
-            BinaryOp::Pow => Some(each!(|a: T, b: T| a.powf(b))),
-            BinaryOp::Min => Some(each!(|a: T, b: T| minimum(a, b))),
-            BinaryOp::Max => Some(each!(|a: T, b: T| -minimum(-a, -b))),
-            _ => None,
-        }
-    })
-}
-
-#[allow(clippy::unnecessary_cast, reason = "a shift count is a u32 for one of the types")]
-fn integer_binary(op: BinaryOp, dtype: DType) -> Option<Loop> {
-    match op {
-        BinaryOp::Add => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_add(b)))),
-        BinaryOp::Sub => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_sub(b)))),
-        BinaryOp::Mul => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_mul(b)))),
-        BinaryOp::And => for_bits!(dtype, T => Some(each!(|a: T, b: T| a & b))),
-        BinaryOp::Or => for_bits!(dtype, T => Some(each!(|a: T, b: T| a | b))),
-        BinaryOp::Xor => for_bits!(dtype, T => Some(each!(|a: T, b: T| a ^ b))),
-        BinaryOp::Shl => for_bits!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_shl(b as u32)))),
-        BinaryOp::Shr => for_integers!(dtype, T => Some(each!(|a: T, b: T| a.wrapping_shr(b as u32)))),
-        BinaryOp::Div => {
-            for_integers!(dtype, T => Some(each!(|a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) })))
-        }
-        BinaryOp::Min => for_integers!(dtype, T => Some(each!(|a: T, b: T| a.min(b)))),
-        BinaryOp::Max => for_integers!(dtype, T => Some(each!(|a: T, b: T| a.max(b)))),
-        _ => None,
     }
 }
 

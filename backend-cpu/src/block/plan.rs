@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
-use twinpath_core::backend::{BinaryOp, Evaluation, Op, Step, UnaryOp};
+use twinpath_core::backend::{Evaluation, Op, Step};
 use twinpath_core::{DType, Element, Result, Scalar};
 
 use super::LONG_ROW;
@@ -206,13 +206,11 @@ impl<'a> Plan<'a> {
 }
 
 fn cost(step: &Step) -> usize {
-    use UnaryOp::{Cos, Exp, Log, Sigmoid, Sin, Tanh};
     match step.op {
         Op::Scalar(_) => 1,
         Op::Input(_) => step.dtype.size(),
-        Op::Unary(Exp | Log | Tanh | Sigmoid, _) if step.dtype == DType::F32 => 16,
-        Op::Unary(Exp | Log | Tanh | Sigmoid | Sin | Cos, _) | Op::Binary(BinaryOp::Pow, ..) => 128,
-        Op::Binary(BinaryOp::Div, ..) if step.dtype.is_integer() => 32,
+        Op::Unary(op, _) => op.cost(step.dtype) * step.dtype.size().div_ceil(2),
+        Op::Binary(op, ..) => op.cost(step.dtype) * step.dtype.size().div_ceil(2),
         _ => step.dtype.size().div_ceil(2),
     }
 }

@@ -7,6 +7,7 @@ mod copy;
 mod count;
 mod fft;
 mod map;
+mod math;
 mod matrices;
 mod matvec;
 mod reduce;
@@ -22,6 +23,7 @@ use crate::harness::{Bench, Outcome};
 pub(crate) fn run(bench: &Bench) -> Outcome {
     copy::run(bench)?;
     map::run(bench)?;
+    math::run(bench)?;
     user_kernel::run(bench)?;
     start::run(bench)?;
     reduce::run(bench)?;

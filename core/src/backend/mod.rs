@@ -39,7 +39,7 @@ pub use pipeline::{Block, Pipeline};
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
-pub use crate::ir::{BinaryOp, CompareOp, Op, Step, UnaryOp};
+pub use crate::ir::{BinaryOp, CompareOp, Composite, Function, Op, Step, UnaryOp};
 pub use crate::map::Map;
 pub use crate::matvec::MatVec;
 pub use crate::reduce::{Reduce, ReduceOp};

@@ -4,8 +4,9 @@ use ndarray::{DimMax, Dimension};
 
 use super::{Expr, IntoExpr, Joined};
 use crate::access::Access;
-use crate::backend::{BinaryOp, CompareOp, UnaryOp};
-use crate::{ArrayBase, Element, Float, Ordered, Real};
+use crate::backend::{BinaryOp, CompareOp, Composite, Function, UnaryOp};
+use crate::graph::Graph;
+use crate::{ArrayBase, Component, Element, Float, Integer, Number, Ordered, Real};
 
 impl<'a, T, D> Expr<'a, T, D> {
     pub(super) fn unary(self, op: UnaryOp) -> Self {
@@ -52,6 +53,17 @@ macro_rules! unary {
     };
 }
 
+macro_rules! composite {
+    ($generics:tt $T:ty => $Output:ty: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {
+        on_both! {$generics $T; $(
+            $(#[$doc])*
+            fn $name[](self) -> Expr<'a, $Output, D> {
+                self.then(|graph| Graph::apply(Function::Composite(Composite::$Op), [graph]))
+            }
+        )+}
+    };
+}
+
 macro_rules! binary {
     ($Family:ident, $build:ident, $Ops:ident -> $Output:ty: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {
         on_both! {[T: $Family] T; $(
@@ -66,6 +78,9 @@ macro_rules! binary {
 unary! {Real:
     /// The magnitude. For the least signed integer it wraps to itself.
     abs Abs
+    /// -1, 0 or 1, and NaN for NaN.
+    #[doc(alias = "signum")]
+    sign Sign
 }
 
 unary! {Float:
@@ -73,26 +88,116 @@ unary! {Float:
     sqrt Sqrt
     /// e to the power of each element.
     exp Exp
+    /// `exp(x) - 1`, accurate near 0.
+    #[doc(alias = "expm1")]
+    exp_m1 Expm1
     /// The natural logarithm.
     #[doc(alias = "log")]
     ln Log
+    /// `ln(1 + x)`, accurate near 0.
+    #[doc(alias = "log1p")]
+    ln_1p Log1p
+    /// The logarithm to base 2.
+    log2 Log2
+    /// The logarithm to base 10.
+    log10 Log10
     /// The sine, of radians.
     sin Sin
     /// The cosine, of radians.
     cos Cos
+    /// The tangent, of radians.
+    tan Tan
+    /// The inverse sine, from -π/2 to π/2.
+    asin Asin
+    /// The inverse cosine, from 0 to π.
+    acos Acos
+    /// The inverse tangent, from -π/2 to π/2.
+    atan Atan
+    /// The hyperbolic sine.
+    sinh Sinh
+    /// The hyperbolic cosine.
+    cosh Cosh
     /// The hyperbolic tangent.
     tanh Tanh
+    /// The inverse hyperbolic sine.
+    asinh Asinh
+    /// The inverse hyperbolic cosine.
+    acosh Acosh
+    /// The inverse hyperbolic tangent.
+    atanh Atanh
+    /// The error function.
+    erf Erf
+    /// `1 - erf(x)`, accurate for large x.
+    erfc Erfc
     /// The logistic function, 1 / (1 + exp(-x)).
     sigmoid Sigmoid
     /// Rounds down.
     floor Floor
     /// Rounds up.
     ceil Ceil
+    /// Rounds towards 0.
+    trunc Trunc
+    /// Rounds to the nearest whole number. From halfway it goes to the even one, as NumPy does and `f32::round` does not.
+    #[doc(alias = "round_ties_even")]
+    round Round
+}
+
+composite! {[T: Number] T => T:
+    /// Each element times itself.
+    square Square
+}
+
+composite! {[T: Float] T => T:
+    /// 1 over each element.
+    #[doc(alias = "reciprocal")]
+    recip Reciprocal
+}
+
+composite! {[T: Number] T => bool:
+    /// Whether each element, or a part of it, is NaN.
+    is_nan IsNan
+    /// Whether each element, or a part of it, is infinite.
+    #[doc(alias = "isinf")]
+    is_infinite IsInf
+    /// Whether each element is neither infinite nor NaN.
+    is_finite IsFinite
+}
+
+composite! {[T: Float] T => bool:
+    /// Whether the sign bit is set, as it is in -0.
+    #[doc(alias = "signbit")]
+    is_sign_negative SignBit
 }
 
 binary! {Float, binary, BinaryOp -> T:
-    /// Each element to a power. [`powi`](Self::powi) is faster for a whole one, and has the same bits everywhere.
+    /// Each element to a power. [`powi`](Self::powi) is faster for a small whole one.
     powf Pow
+    /// The angle of the point whose y is `self` and whose x is `other`, from -π to π.
+    atan2 Atan2
+    /// The root of the sum of the squares. It overflows only if the result does.
+    hypot Hypot
+    /// `ln(exp(self) + exp(other))`. It overflows only if the result does.
+    #[doc(alias = "logaddexp")]
+    ln_add_exp LogAddExp
+    /// The size of each element with the sign of `other`.
+    copysign CopySign
+}
+
+binary! {Component, binary, BinaryOp -> T:
+    /// The neighbour of each element in the direction of `other`.
+    #[doc(alias = "nextafter")]
+    next_after NextAfter
+}
+
+binary! {Integer, binary, BinaryOp -> T:
+    /// Each element to a power, wrapping. A negative power drops the fraction.
+    pow Pow
+}
+
+binary! {Real, binary, BinaryOp -> T:
+    /// The quotient, rounded down, as Python's `//`. The operator `%` gives what is left, with the sign of `other`.
+    #[doc(alias = "floor_divide")]
+    div_floor FloorDiv
 }
 
 binary! {Ordered, binary, BinaryOp -> T:
@@ -136,11 +241,6 @@ on_both! {[T: Float] T;
     /// A whole power, by multiplications.
     fn powi[](self, exponent: i32) -> Expr<'a, T, D> {
         self.then(|graph| graph.powi(exponent.into()))
-    }
-
-    /// Whether each element is NaN.
-    fn is_nan[](self) -> Expr<'a, bool, D> {
-        self.clone().compare(CompareOp::NotEqual, self)
     }
 
     /// `self * factor + addend`, rounded once. Nothing else is ever fused.

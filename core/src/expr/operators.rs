@@ -1,6 +1,6 @@
 //! Rust's operators on expressions, arrays and numbers.
 
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
 use half::{bf16, f16};
 use ndarray::{DimMax, Dimension};
@@ -9,7 +9,7 @@ use num_complex::Complex;
 use super::{Expr, IntoExpr, Joined};
 use crate::access::Access;
 use crate::backend::{BinaryOp, UnaryOp};
-use crate::{Array, ArrayBase, ArrayView, Bits, Integer, Number};
+use crate::{Array, ArrayBase, ArrayView, Bits, Integer, Number, Real};
 
 /// Calls a macro once for each type that can stand on an operator's left, after the generics that it needs.
 macro_rules! for_each_operand {
@@ -126,5 +126,6 @@ macro_rules! operators {
 unary!(Neg, neg, Number);
 unary!(Not, not, Bits);
 operators!(Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>]: Add add Add, Sub sub Sub, Mul mul Mul, Div div Div);
+operators!(Real [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Rem rem Rem);
 operators!(Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]: BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
 operators!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);

@@ -1,6 +1,6 @@
 //! Applying elementwise functions to graphs, with the checks of their types.
 
-use super::{Graph, Named, name_of};
+use super::Graph;
 use crate::error::{Result, bail};
 use crate::ir::{BinaryOp, CompareOp, Op, UnaryOp};
 use crate::{DType, Scalar};
@@ -20,13 +20,7 @@ impl Graph<'_> {
     }
 
     pub fn unary(self, op: UnaryOp) -> Result<Self> {
-        let suits = match op {
-            UnaryOp::Neg | UnaryOp::Abs => self.dtype != DType::Bool,
-            UnaryOp::Not => !self.dtype.part_type().is_float(),
-            UnaryOp::Sqrt | UnaryOp::Exp => self.dtype.part_type().is_float(),
-            _ => self.dtype.is_float(),
-        };
-        self.check_suits(suits, &op)?;
+        self.check_suits(op.takes(self.dtype), op.name())?;
         if op == UnaryOp::Abs && self.dtype.is_complex() {
             return self.part(|z| Op::Unary(op, z));
         }
@@ -36,28 +30,21 @@ impl Graph<'_> {
     }
 
     pub fn binary(self, op: BinaryOp, right: Self) -> Result<Self> {
-        let suits = match op {
-            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div => self.dtype != DType::Bool,
-            BinaryOp::Pow => self.dtype.is_float(),
-            BinaryOp::Min | BinaryOp::Max => !self.dtype.is_complex(),
-            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => !self.dtype.part_type().is_float(),
-            BinaryOp::Shl | BinaryOp::Shr => self.dtype.is_integer(),
-        };
-        self.check_suits(suits, &op)?;
+        self.check_suits(op.takes(self.dtype), op.name())?;
         let mut graph = self.widened()?;
         let (left, dtype) = (graph.root(), graph.value_type());
-        let right = graph.join_alike(right, &op)?;
+        let right = graph.join_alike(right, op.name())?;
         graph.push(Op::Binary(op, left, right), dtype)?;
         Ok(graph)
     }
 
     pub fn compare(self, op: CompareOp, right: Self) -> Result<Self> {
-        if !matches!(op, CompareOp::Equal | CompareOp::NotEqual) {
-            self.check_ordered(&op)?;
+        if !op.takes(self.dtype) {
+            self.check_ordered(op.name())?;
         }
         let mut graph = self.widened()?;
         let left = graph.root();
-        let right = graph.join_alike(right, &op)?;
+        let right = graph.join_alike(right, op.name())?;
         graph.push(Op::Compare(op, left, right), DType::Bool)?;
         graph.dtype = DType::Bool;
         Ok(graph)
@@ -65,21 +52,21 @@ impl Graph<'_> {
 
     /// `self` is the condition.
     pub fn select(self, if_true: Self, if_false: Self) -> Result<Self> {
-        self.check_suits(self.dtype == DType::Bool, &Named("select"))?;
+        self.check_suits(self.dtype == DType::Bool, "select")?;
         let mut graph = if_true.widened()?;
         let (if_true, dtype) = (graph.root(), graph.value_type());
-        let if_false = graph.join_alike(if_false, &Named("select"))?;
-        let condition = graph.join(self, &Named("select"))?;
+        let if_false = graph.join_alike(if_false, "select")?;
+        let condition = graph.join(self, "select")?;
         graph.push(Op::Select(condition, if_true, if_false), dtype)?;
         Ok(graph)
     }
 
     pub fn mul_add(self, factor: Self, addend: Self) -> Result<Self> {
-        self.check_suits(self.dtype.is_float(), &Named("mul_add"))?;
+        self.check_suits(self.dtype.is_float(), "mul_add")?;
         let mut graph = self.widened()?;
         let (own, dtype) = (graph.root(), graph.value_type());
-        let factor = graph.join_alike(factor, &Named("mul_add"))?;
-        let addend = graph.join_alike(addend, &Named("mul_add"))?;
+        let factor = graph.join_alike(factor, "mul_add")?;
+        let addend = graph.join_alike(addend, "mul_add")?;
         graph.push(Op::MulAdd(own, factor, addend), dtype)?;
         Ok(graph)
     }
@@ -88,7 +75,7 @@ impl Graph<'_> {
     pub fn powi(self, exponent: i64) -> Result<Self> {
         let dtype = self.dtype;
         let one = || Self::scalar(Scalar::U8(1).cast_to(dtype));
-        self.check_suits(dtype != DType::Bool, &Named("powi"))?;
+        self.check_suits(dtype != DType::Bool, "powi")?;
         if exponent == 0 {
             // The comparison only lends the result its shape and its device.
             return self.clone().compare(CompareOp::Equal, self)?.select(one(), one());
@@ -119,8 +106,8 @@ impl Graph<'_> {
 
     /// `self` is the real part.
     pub fn compose(mut self, imag: Self) -> Result<Self> {
-        self.check_suits(matches!(self.dtype, DType::F32 | DType::F64), &Named("complex"))?;
-        let (re, im) = (self.root(), self.join_alike(imag, &Named("complex"))?);
+        self.check_suits(matches!(self.dtype, DType::F32 | DType::F64), "complex")?;
+        let (re, im) = (self.root(), self.join_alike(imag, "complex")?);
         self.dtype = self.dtype.complex_type();
         self.push(Op::Compose(re, im), self.dtype)?;
         Ok(self)
@@ -141,27 +128,33 @@ impl Graph<'_> {
     }
 
     #[inline]
-    fn check_suits(&self, suits: bool, op: &dyn std::fmt::Debug) -> Result<()> {
+    pub(super) fn check_suits(&self, suits: bool, name: &str) -> Result<()> {
         if !suits && self.dtype.is_complex() {
-            bail!(Type, "{} does not take complex numbers; take their `real`, `imag` or `abs`", name_of(op));
+            bail!(Type, "{name} does not take complex numbers; take their `real`, `imag` or `abs`");
         }
         if !suits {
-            bail!(Type, "{} does not take {}; cast it first", name_of(op), self.dtype);
+            bail!(Type, "{name} does not take {}; cast it first", self.dtype);
         }
         Ok(())
     }
 
-    pub fn check_ordered(&self, op: &dyn std::fmt::Debug) -> Result<()> {
+    pub fn check_ordered(&self, name: &str) -> Result<()> {
         if self.dtype.is_complex() {
-            bail!(Type, "{}: complex numbers have no order; take their `real`, `imag` or `abs`", name_of(op));
+            bail!(Type, "{name}: complex numbers have no order; take their `real`, `imag` or `abs`");
         }
         Ok(())
     }
 
-    fn join_alike(&mut self, other: Self, op: &dyn std::fmt::Debug) -> Result<u16> {
+    #[inline]
+    pub(super) fn check_alike(&self, other: &Self, name: &str) -> Result<()> {
         if other.dtype != self.dtype {
-            bail!(Type, "{}: the operands are {} and {}; cast one of them", name_of(op), self.dtype, other.dtype);
+            bail!(Type, "{name}: the operands are {} and {}; cast one of them", self.dtype, other.dtype);
         }
-        self.join(other.widened()?, op)
+        Ok(())
+    }
+
+    fn join_alike(&mut self, other: Self, name: &str) -> Result<u16> {
+        self.check_alike(&other, name)?;
+        self.join(other.widened()?, name)
     }
 }

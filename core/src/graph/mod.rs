@@ -2,6 +2,8 @@
 //!
 //! It is a flat list of steps, so nothing recurses however deep the expression, and equal steps are kept once.
 
+mod composite;
+mod constant;
 mod elementwise;
 mod leaf;
 pub(crate) mod lower;
@@ -127,14 +129,13 @@ impl<'a> Graph<'a> {
     }
 
     /// Takes in the steps of `other` that are new, and gives the index of its value.
-    fn join(&mut self, other: Self, op: &dyn std::fmt::Debug) -> Result<u16> {
+    fn join(&mut self, other: Self, name: &str) -> Result<u16> {
         if other.shape != self.shape {
             let Some(shape) = broadcast_shapes(&self.shape, &other.shape) else {
                 let (left, right) = (ShapeText(&self.shape), ShapeText(&other.shape));
                 bail!(
                     Shape,
-                    "{}: shapes {left} and {right} do not broadcast; from the last axis on, lengths must be equal or 1",
-                    name_of(op)
+                    "{name}: shapes {left} and {right} do not broadcast; from the last axis on, lengths must be equal or 1"
                 );
             };
             checked_len(&shape, self.dtype)?;
@@ -179,25 +180,4 @@ fn stray_destination() -> Error {
     let message =
         "the expression that `update` lends stands for one old element, and works only in that update's result";
     Error::new(ErrorKind::InvalidArgument, message)
-}
-
-/// Names an operation that has no enum of its own.
-pub(crate) struct Named(pub(crate) &'static str);
-
-impl std::fmt::Debug for Named {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.0)
-    }
-}
-
-/// `LessEqual` gives `less_equal`.
-fn name_of(op: &dyn std::fmt::Debug) -> String {
-    let mut name = String::new();
-    for letter in format!("{op:?}").chars() {
-        if letter.is_ascii_uppercase() && !name.is_empty() {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
 }

@@ -1,8 +1,9 @@
 //! The steps that expressions are made of.
 
 mod function;
+mod table;
 
-pub use self::function::{BinaryOp, CompareOp, UnaryOp};
+pub use self::function::{BinaryOp, CompareOp, Composite, Function, UnaryOp};
 use crate::DType;
 
 /// One operation and the type of its result.

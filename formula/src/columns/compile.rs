@@ -160,7 +160,7 @@ impl Scope<'static> for Compiler<'_> {
         };
         let (value, validity, checks) = (terms.value.into_graph(), terms.validity, terms.checks);
         if op != SegmentOp::Sum {
-            value.check_ordered(&op)?;
+            value.check_ordered(if op == SegmentOp::Min { "min" } else { "max" })?;
         }
         if value.shape().is_empty() {
             return Ok(Term { checks, ..reduce_one(reduction, dtype, value, validity)? });

@@ -1,6 +1,8 @@
 //! Expressions in kernels: what is compiled in, and what is passed at launch. `evaluate.cuh` is the other half.
 
+mod function;
 mod source;
+mod trace;
 
 use smallvec::SmallVec;
 use twinpath_core::backend::{Evaluation, Op, Source};
@@ -122,11 +124,9 @@ impl<'a> Expression<'a> {
     }
 
     pub(crate) fn is_long(&self) -> bool {
-        use twinpath_core::backend::{BinaryOp, UnaryOp::*};
         let cost = |&(op, dtype): &(Op, DType)| match op {
-            Op::Unary(Sin | Cos, _) | Op::Binary(BinaryOp::Pow, ..) => LONG_PROGRAM,
-            Op::Unary(Exp | Log | Tanh | Sigmoid, _) if dtype == DType::F64 => LONG_PROGRAM,
-            Op::Unary(Exp | Log | Tanh | Sigmoid, _) => 12,
+            Op::Unary(op, _) => op.cost(dtype),
+            Op::Binary(op, ..) => op.cost(dtype),
             _ => 1,
         };
         self.steps.iter().map(cost).sum::<usize>() > LONG_PROGRAM

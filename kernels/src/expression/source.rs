@@ -3,6 +3,7 @@
 use twinpath_core::Result;
 use twinpath_core::backend::{CompareOp, Op};
 
+use super::function::Functions;
 use super::{Access, Role, Signature, unsupported};
 
 impl Signature {
@@ -10,6 +11,7 @@ impl Signature {
         let first_input = self.operands.iter().take_while(|(role, _)| *role == Role::Written).count();
         let word_of = |operand: usize| format!("FIRST_OPERAND_WORD + {}", operand * (1 + self.rank));
         let (mut fields, mut loads, mut steps) = (String::new(), String::new(), String::new());
+        let mut functions = Functions::default();
         for (index, &(op, dtype)) in self.steps.iter().enumerate() {
             let value = match op {
                 Op::Input(input) => {
@@ -27,8 +29,7 @@ impl Signature {
                     format!("from_word<{dtype}>(arguments[{} + {scalar}])", word_of(self.operands.len()))
                 }
                 Op::Cast(a) => format!("cast<{dtype}>(s{a})"),
-                Op::Unary(op, a) => format!("op_{op:?}(s{a})").to_lowercase(),
-                Op::Binary(op, a, b) => format!("op_{op:?}(s{a}, s{b})").to_lowercase(),
+                Op::Unary(..) | Op::Binary(..) => functions.call(op, dtype)?,
                 Op::Compare(op, a, b) => format!("s{a} {} s{b}", comparison(op)?),
                 Op::Select(condition, a, b) => format!("s{condition} ? s{a} : s{b}"),
                 Op::MulAdd(a, b, c) => format!("fma(s{a}, s{b}, s{c})"),
@@ -52,7 +53,7 @@ constexpr int RANK = {rank}, WORDS = {words};
 constexpr bool WORDS_IN_MEMORY = {in_memory};
 #include \"evaluate.cuh\"
 
-using Value = {dtype};
+{functions}using Value = {dtype};
 {destination}
 template <int N> struct Inputs {{
 {fields}}};
@@ -67,6 +68,7 @@ template <int N> INLINE Value compute(const Arguments& arguments, const Inputs<N
 }}
 
 ",
+            functions = functions.source,
             rank = self.rank,
             words = self.words,
             in_memory = self.words_in_memory(),

@@ -1,0 +1,59 @@
+//! The CUDA C++ of a function step. That of a float is traced from its one definition, in the core.
+
+use twinpath_core::backend::{Op, UnaryOp};
+use twinpath_core::math::{OfFloats, OfIntegers, Visitor};
+use twinpath_core::{DType, Result};
+
+use super::trace::define;
+use super::unsupported;
+
+/// The definitions that the steps of a kernel need, and no others, since each costs time to compile.
+#[derive(Default)]
+pub(super) struct Functions {
+    names: Vec<String>,
+    /// Goes after `ops.cuh`, and before the steps.
+    pub(super) source: String,
+}
+
+impl Functions {
+    /// The expression for a unary or a binary step, in which step `i` is called `si`.
+    pub(super) fn call(&mut self, op: Op, dtype: DType) -> Result<String> {
+        let operands: Vec<_> = op.operands().map(|step| format!("s{step}")).collect();
+        let callee = Callee { functions: self, name: "", dtype, operands: operands.len() };
+        let name = match op {
+            Op::Unary(UnaryOp::Not, _) if dtype == DType::Bool => Some("!".to_owned()),
+            Op::Unary(op, _) => op.visit(dtype, Callee { name: op.name(), ..callee }),
+            Op::Binary(op, ..) => op.visit(dtype, Callee { name: op.name(), ..callee }),
+            _ => None,
+        };
+        let name = name.ok_or_else(|| unsupported(format_args!("{op:?} of {dtype}")))?;
+        Ok(format!("{name}({})", operands.join(", ")))
+    }
+}
+
+struct Callee<'a> {
+    functions: &'a mut Functions,
+    name: &'static str,
+    dtype: DType,
+    operands: usize,
+}
+
+impl Visitor for Callee<'_> {
+    type Output = String;
+
+    fn floats<F: OfFloats>(self) -> String {
+        let name = format!("{}_{}", self.name, self.dtype);
+        if !self.functions.names.contains(&name) {
+            self.functions.source += &match self.dtype {
+                DType::F64 => define::<true>(&name, self.operands, F::of),
+                _ => define::<false>(&name, self.operands, F::of),
+            };
+            self.functions.names.push(name.clone());
+        }
+        name
+    }
+
+    fn integers<F: OfIntegers>(self) -> String {
+        format!("op_{}", F::NAME)
+    }
+}
