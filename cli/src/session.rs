@@ -29,7 +29,7 @@ pub(crate) struct Settings {
     /// Let a detached NRRD header name data outside its own folder
     #[arg(long, global = true)]
     allow_outside_data: bool,
-    /// How a NRRD output holds its data: raw, gzip or text [default: raw]
+    /// How a NRRD output holds its data: raw, gzip, bzip2 or text [default: raw]
     #[arg(long, global = true, value_name = "NAME", value_parser = parse_nrrd_encoding)]
     nrrd_encoding: Option<NrrdEncoding>,
 }
@@ -38,8 +38,9 @@ fn parse_nrrd_encoding(text: &str) -> Result<NrrdEncoding, &'static str> {
     match text {
         "raw" => Ok(NrrdEncoding::Raw),
         "gzip" => Ok(NrrdEncoding::Gzip),
+        "bzip2" => Ok(NrrdEncoding::Bzip2),
         "text" => Ok(NrrdEncoding::Text),
-        _ => Err("write raw, gzip or text"),
+        _ => Err("write raw, gzip, bzip2 or text"),
     }
 }
 
@@ -78,16 +79,17 @@ impl Session {
         Ok(ArrayWriter::create(path)?.with_nrrd_encoding(self.settings.nrrd_encoding.unwrap_or_default()))
     }
 
-    fn unlimited_options(&self) -> DeviceOptions {
-        self.threads().into_iter().fold(DeviceOptions::new(), DeviceOptions::threads)
+    fn options(&self) -> DeviceOptions {
+        let options = self.threads().into_iter().fold(DeviceOptions::new(), DeviceOptions::threads);
+        self.settings.memory_limit.into_iter().fold(options, DeviceOptions::memory_limit)
     }
 
-    /// A CPU with no memory limit: `device` itself if it is one.
+    /// A CPU under the memory limit: `device` itself if it is one.
     pub(crate) fn host_for(&mut self, device: &Device) -> Outcome<Device> {
-        if device.info().gpu.is_none() && self.settings.memory_limit.is_none() {
+        if device.info().gpu.is_none() {
             return Ok(device.clone());
         }
-        let host = self.unlimited_options().open(Backend::Cpu)?;
+        let host = self.options().open(Backend::Cpu)?;
         host.set_timing(self.settings.timings)?;
         Ok(self.host.insert(host).clone())
     }
@@ -97,11 +99,7 @@ impl Session {
         if let Some(cpu) = self.device.as_ref().filter(|open| backend == Backend::Cpu && open.info().gpu.is_none()) {
             return Ok(cpu.clone());
         }
-        let mut options = self.unlimited_options();
-        if let Some(bytes) = self.settings.memory_limit {
-            options = options.memory_limit(bytes);
-        }
-        let device = options.open(backend)?;
+        let device = self.options().open(backend)?;
         device.set_timing(self.settings.timings)?;
         Ok(self.device.insert(device).clone())
     }

@@ -150,14 +150,14 @@ fn volumes_keep_their_geometry_and_their_bits_under_a_limit() {
     let stats: Value = serde_json::from_str(&printed(&folder, "stats difference.nrrd --json")).unwrap();
     let found = ["dtype", "spacing", "min", "max"].map(|key| stats[key].clone());
     assert_eq!(found, [json!("f32"), json!([2.0, 1.0, 0.5]), json!(0.0), json!(0.0)]);
-    assert_eq!(fs::read(folder.path().join("x.png")).unwrap()[16..24], [0, 0, 0, 30, 0, 0, 0, 40]);
+    assert_eq!(fs::read(folder.path().join("x.png")).unwrap()[16..24], [0, 0, 0, 30, 0, 0, 0, 80]);
 
     printed(&folder, "eval 7 -o one.npy");
     for (line, status, part) in [
         ("volume gaussian one.npy --sigma 1 -o no.nrrd", 1, "it has no spatial axes"),
         ("volume gaussian v.nrrd --sigma -1 -o no.nrrd", 2, "sigma cannot be negative"),
         ("volume gaussian m.npy --sigma 1 --physical -o no.nrrd", 1, "m.npy has none"),
-        ("volume gaussian v.nrrd --sigma 1 --memory-limit 1KiB -o no.nrrd", 1, "even the least slab"),
+        ("volume gaussian v.nrrd --sigma 1 --memory-limit 1KiB -o no.nrrd", 1, "the least slab, 9 planes"),
         ("volume slice v.nrrd --index 40 -o no.png", 1, "has 40 planes along z"),
         ("volume slice v.nrrd -o no.nrrd", 1, "extension is .png"),
         ("eval a+b a=v.nrrd b=m.npy -o no.nrrd", 1, "40×30×20"),

@@ -44,6 +44,11 @@ fn folder(side: usize) -> TempDir {
     folder
 }
 
+/// What a file holds before it is replaced. A data file may be replaced only if the old header names it.
+fn old(outputs: &[&str]) -> String {
+    format!("NRRD0004\ndata file: {}\n", outputs[outputs.len() - 1])
+}
+
 fn twinpath(folder: &TempDir, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_twinpath"));
     command.current_dir(folder).args(line.split(' ')).env("TWINPATH_BACKEND", "cpu").stdin(Stdio::null());
@@ -88,7 +93,7 @@ fn a_full_disk_or_death_at_any_point_changes_nothing() {
         let size = paths.clone().map(|path| fs::metadata(path).unwrap().len()).max().unwrap();
         for (bytes, has_old_files) in [(0, true), (size / 2, true), (size - 1, true), (size / 2, false)] {
             for path in paths.clone().filter(|path| !path.ends_with("in.npy")) {
-                if has_old_files { fs::write(path, "old") } else { fs::remove_file(path) }.unwrap();
+                if has_old_files { fs::write(path, old(outputs)) } else { fs::remove_file(path) }.unwrap();
             }
             let (before, case) = (contents(&folder), format!("{line}, at {bytes} of {size} bytes"));
             let full = limited(twinpath(&folder, line), bytes, libc::SIG_IGN).output().unwrap();
@@ -161,7 +166,7 @@ fn a_kill_in_the_middle_changes_nothing() {
     for (line, outputs) in WRITERS.iter().filter(|(line, _)| line.ends_with("text")) {
         let folder = folder(1500);
         let is_caught = |_| {
-            outputs.iter().for_each(|name| fs::write(folder.path().join(name), "old").unwrap());
+            outputs.iter().for_each(|name| fs::write(folder.path().join(name), old(outputs)).unwrap());
             let (before, mut child) = (contents(&folder), twinpath(&folder, line).spawn().unwrap());
             while !is_writing(child.id()) {
                 if child.try_wait().unwrap().is_some() {

@@ -17,6 +17,7 @@ mod error;
 mod expr;
 mod fft;
 mod gather;
+mod geometry;
 #[doc(hidden)]
 pub mod graph;
 mod ir;
@@ -51,13 +52,14 @@ pub use error::{Error, ErrorKind, Result};
 pub use expr::{Expr, IntoExpr, coordinate};
 pub use fft::{Filter, Frequencies};
 pub use gather::Indices;
+pub use geometry::{Geometry, Space};
 pub use pinned::PinnedVec;
 pub use replay::{Arguments, Replay};
 pub use scalar::Scalar;
 pub use segments::{Offsets, Segments};
 pub use stats::Stats;
 pub use timing::{Phase, Timings};
-pub use volume::{Border, Geometry, Padding, Space, Volume};
+pub use volume::{Border, Change, Padding, Volume};
 
 pub use half::{self, bf16, f16};
 pub use ndarray::{self, s};

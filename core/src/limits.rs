@@ -47,6 +47,9 @@ pub const MAX_NPY_HEADER_BYTES: usize = 1 << 20;
 /// The longest header of a NRRD file, in bytes. It allows long tables of diffusion gradients.
 pub const MAX_NRRD_HEADER_BYTES: usize = 16 << 20;
 
+/// The most bytes of extensions in a NIfTI file.
+pub const MAX_NIFTI_EXTENSION_BYTES: usize = 128 << 20;
+
 /// The longest number in the text of a NRRD file, in bytes. It allows any f64 written out in full.
 pub const MAX_NUMBER_BYTES: usize = 2048;
 

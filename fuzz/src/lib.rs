@@ -55,14 +55,19 @@ fn check_conversion(array: &AnyArray, metadata: &Metadata, choice: usize) {
     use NrrdEncoding::{Raw, Text};
     let (name, encoding) = [("o.npy", Raw), ("o.nrrd", Raw), ("o.nhdr", Text), ("o.nii", Raw)][choice % 4];
     let path = FOLDER.path().join(name);
-    let _ = fs::remove_file(&path);
+    let _ = [&path, &path.with_extension("txt")].map(fs::remove_file);
     let writer = ArrayWriter::create(&path).unwrap().with_metadata(metadata.clone()).with_nrrd_encoding(encoding);
     if writer.write(array).is_err() {
         return;
     }
     let copy = ArrayReader::open(&path).unwrap().read(&CPU).unwrap();
-    assert!(copy.shape() == array.shape() || array.ndim() == 0, "{:?} became {:?}", array.shape(), copy.shape());
-    if copy.dtype() == array.dtype() {
-        assert_eq!(elements(&copy), elements(array));
+    // NIfTI has its own order of axes, and both formats may add or remove those of length 1.
+    let lens = |array: &AnyArray| Vec::from_iter(array.shape().iter().copied().filter(|&len| len != 1));
+    assert_eq!(copy.len(), array.len());
+    if name != "o.nii" || metadata.spatial_axes() == array.ndim() {
+        assert_eq!(lens(&copy), lens(array));
+        if copy.dtype() == array.dtype() {
+            assert_eq!(elements(&copy), elements(array));
+        }
     }
 }

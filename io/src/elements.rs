@@ -2,10 +2,12 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::ops::Range;
 use std::{slice, thread};
 
 use twinpath_core::backend::{ByteSize, HostBuffer};
 use twinpath_core::limits::MAX_RANK;
+use twinpath_core::num_complex::Complex64;
 use twinpath_core::with_element;
 use twinpath_core::{AnyArray, AnyView, DType, Device, Element, Error, ErrorKind, Phase, Result, Vector, s};
 
@@ -14,23 +16,49 @@ use crate::input::Input;
 use crate::{CHUNK_BYTES, Progress};
 
 /// How an array lies in a file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Stored {
     pub(crate) dtype: DType,
     pub(crate) shape: Vec<usize>,
     pub(crate) is_big_endian: bool,
     pub(crate) is_fortran_order: bool,
+    /// A value is its stored number times the first of these, plus the second.
+    pub(crate) scaling: Option<[f64; 2]>,
+    /// How many bytes after the elements show that the header is wrong, and what to do then.
+    pub(crate) surplus: Option<(u64, &'static str)>,
 }
 
 impl Stored {
+    pub(crate) fn new(dtype: DType, shape: Vec<usize>, is_big_endian: bool) -> Self {
+        Self { dtype, shape, is_big_endian, is_fortran_order: false, scaling: None, surplus: None }
+    }
+
     /// Checks a header's claims: that such an array can exist, and that the input holds it if its size is known.
     pub(crate) fn check(&self, input: &Input) -> Result<()> {
         self.check_size()?;
         match (input.remaining(), input.most_remaining()) {
             (Some(held), _) if held < self.bytes() => Err(self.cut_off(held)),
             (_, Some(most)) if most < self.bytes() => Err(self.cut_off(format_args!("at most {most}"))),
+            (Some(held), _) if held - self.bytes() > LINE_END.len() as u64 => self.check_surplus(held - self.bytes()),
             _ => Ok(()),
         }
+    }
+
+    fn check_surplus(&self, bytes: u64) -> Result<()> {
+        let Some((_, advice)) = self.surplus.filter(|&(least, _)| bytes >= least) else { return Ok(()) };
+        Err(malformed(format!("the data is too long: {}; {advice}", self.mismatch(self.bytes() + bytes))))
+    }
+
+    /// Checks what follows the last element.
+    pub(crate) fn finish(&self, input: &mut Input) -> Result<()> {
+        if self.surplus.is_some() {
+            let mut next = [0; 16];
+            let filled = input.fill(&mut next, 1).map_err(failed)?;
+            if !LINE_END.ends_with(&next[..filled]) {
+                self.check_surplus(filled as u64 + count_rest(input)?)?;
+            }
+        }
+        input.finish().map_err(failed)
     }
 
     pub(crate) fn check_size(&self) -> Result<()> {
@@ -45,7 +73,7 @@ impl Stored {
         Ok(())
     }
 
-    fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.shape.iter().product()
     }
 
@@ -53,28 +81,54 @@ impl Stored {
         (self.len() * self.dtype.size()) as u64
     }
 
-    fn cut_off(&self, held: impl Display) -> Error {
+    fn mismatch(&self, held: impl Display) -> String {
         let (dtype, shape, needed) = (self.dtype, &self.shape, self.bytes());
-        malformed(format!(
-            "the file is cut off: its header claims {needed} bytes of data ({dtype}, shape {shape:?}), but it holds {held}"
-        ))
+        format!("its header claims {needed} bytes of data ({dtype}, shape {shape:?}), but it holds {held}")
     }
 
-    /// Reads the elements, which have passed [`check`](Self::check).
-    pub(crate) fn read(&self, input: &mut Input, device: &Device, progress: Progress<'_>) -> Result<AnyArray> {
-        let usage = device.memory_usage()?;
-        if let Some(limit) = usage.limit.filter(|&limit| usage.in_use.saturating_add(self.bytes()) > limit) {
-            let [bytes, in_use, limit] = [self.bytes(), usage.in_use, limit].map(ByteSize);
+    fn cut_off(&self, held: impl Display) -> Error {
+        malformed(format!("the file is cut off: {}", self.mismatch(held)))
+    }
+
+    /// Reads the next elements, with their scaling, from an input that has passed [`check`](Self::check).
+    pub(crate) fn read(
+        &self,
+        input: &mut Input,
+        part: Range<usize>,
+        device: &Device,
+        progress: Progress<'_>,
+    ) -> Result<AnyArray> {
+        let (usage, [done, bytes]) =
+            (device.memory_usage()?, [part.start, part.len()].map(|len| (len * self.dtype.size()) as u64));
+        if let Some(limit) = usage.limit.filter(|&limit| usage.in_use.saturating_add(bytes) > limit) {
+            let [bytes, in_use, limit] = [bytes, usage.in_use, limit].map(ByteSize);
             let message = format!("its {bytes}, with {in_use} in use, would pass the memory limit of {limit}");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
-        let mut source = Source { stored: self, input, device, threads: host_threads(device), done: 0, progress };
-        let flat = with_element!(self.dtype, T => source.read::<T>()?.into_any());
-        if !self.is_fortran_order {
-            return flat.into_shape(self.shape.as_slice());
-        }
-        Ok(flat.into_shape(self.shape.iter().rev().copied().collect::<Vec<_>>())?.reversed_axes())
+        let mut source = Source { stored: self, input, device, threads: host_threads(device), done, progress };
+        let flat = with_element!(self.dtype, T => source.read::<T>(part.len())?.into_any());
+        Ok(match self.scaling {
+            None => flat,
+            // The standard scales both parts alike.
+            Some([slope, intercept]) if self.dtype.is_complex() => {
+                let (slope, intercept) = (Complex64::from(slope), Complex64::new(intercept, intercept));
+                (flat.cast::<Complex64>() * slope + intercept).eval()?.into_any()
+            }
+            Some([slope, intercept]) => (flat.cast::<f64>() * slope + intercept).eval()?.into_any(),
+        })
     }
+}
+
+/// An editor may add this, or its last byte, to any file.
+const LINE_END: &[u8] = b"\r\n";
+
+/// Reads to the end, and gives the number of bytes.
+pub(crate) fn count_rest(input: &mut Input) -> Result<u64> {
+    let (mut count, mut bytes) = (0, vec![0; 64 << 10]);
+    while let filled @ 1.. = input.fill(&mut bytes, 1).map_err(failed)? {
+        count += filled as u64;
+    }
+    Ok(count)
 }
 
 pub(crate) fn host_threads(device: &Device) -> usize {
@@ -93,8 +147,8 @@ struct Source<'a, 'p> {
 
 impl Source<'_, '_> {
     /// The header of a pipe or of encoded data cannot be checked, so memory for it is taken only as the data arrives.
-    fn read<T: Element>(&mut self) -> Result<Vector<T>> {
-        let (len, chunk_len) = (self.stored.len(), CHUNK_BYTES / size_of::<T>());
+    fn read<T: Element>(&mut self, len: usize) -> Result<Vector<T>> {
+        let chunk_len = CHUNK_BYTES / size_of::<T>();
         let lives_on_the_host = self.device.adopt(Vec::<T>::new())?.as_slice().is_some();
         match (lives_on_the_host || len <= chunk_len, self.input.remaining().is_some()) {
             (true, true) => self.file_to_host(len, chunk_len),
@@ -182,19 +236,11 @@ impl Source<'_, '_> {
 }
 
 fn swap_bytes(bytes: &mut [u8], element_size: usize) {
-    macro_rules! swap_as {
-        ($word:ty) => {
-            for word in bytes.as_chunks_mut().0 {
-                *word = <$word>::from_ne_bytes(*word).swap_bytes().to_ne_bytes();
-            }
-        };
-    }
     match element_size {
-        1 => {}
-        2 => swap_as!(u16),
-        4 => swap_as!(u32),
-        8 => swap_as!(u64),
-        _ => unreachable!("no element has {element_size} bytes"),
+        2 => bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = u16::from_be_bytes(*word).to_le_bytes()),
+        4 => bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = u32::from_be_bytes(*word).to_le_bytes()),
+        8 => bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = u64::from_be_bytes(*word).to_le_bytes()),
+        _ => {}
     }
 }
 

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use twinpath_core::{Error, ErrorKind, Result};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum ArrayFormat {
     Npy,
     Nrrd,
     DetachedNrrd,
     Nifti,
     GzippedNifti,
+    /// A header and its data in two files, which are only read.
+    NiftiPair,
 }
 
 const EXTENSIONS: &[(&str, ArrayFormat)] = &[
@@ -19,6 +21,10 @@ const EXTENSIONS: &[(&str, ArrayFormat)] = &[
     (".nhdr", ArrayFormat::DetachedNrrd),
     (".nii", ArrayFormat::Nifti),
     (".nii.gz", ArrayFormat::GzippedNifti),
+    (".hdr", ArrayFormat::NiftiPair),
+    (".img", ArrayFormat::NiftiPair),
+    (".hdr.gz", ArrayFormat::NiftiPair),
+    (".img.gz", ArrayFormat::NiftiPair),
 ];
 
 impl ArrayFormat {

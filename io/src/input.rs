@@ -4,18 +4,19 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
+use bzip2::bufread::MultiBzDecoder;
 use twinpath_core::DType;
 
 use crate::gzip::{Inflater, MOST_EXPANSION};
 use crate::text::Parser;
 
 /// The bytes of the elements, as they come from a file.
-#[derive(Debug)]
 pub(crate) enum Input {
     Plain(RawFile),
     /// With the most bytes that it can give, if that is known.
     Gzip(Box<Inflater<RawFile>>, Option<u64>),
     Text(Parser<RawFile>, Option<u64>),
+    Bzip2(Box<MultiBzDecoder<RawFile>>),
 }
 
 impl Input {
@@ -23,7 +24,7 @@ impl Input {
     pub(crate) fn remaining(&self) -> Option<u64> {
         match self {
             Self::Plain(file) => file.remaining(),
-            Self::Gzip(..) | Self::Text(..) => None,
+            Self::Gzip(..) | Self::Text(..) | Self::Bzip2(_) => None,
         }
     }
 
@@ -32,6 +33,7 @@ impl Input {
         match self {
             Self::Plain(file) => file.remaining(),
             Self::Gzip(_, most) | Self::Text(_, most) => *most,
+            Self::Bzip2(_) => None,
         }
     }
 
@@ -41,6 +43,7 @@ impl Input {
             Self::Plain(file) => file.fill(bytes, threads),
             Self::Gzip(inflater, _) => fill_by(bytes, |rest, _| inflater.read(rest)),
             Self::Text(parser, _) => fill_by(bytes, |rest, _| parser.read(rest)),
+            Self::Bzip2(decoder) => fill_by(bytes, |rest, _| decoder.read(rest)),
         }
     }
 
@@ -50,12 +53,17 @@ impl Input {
             Self::Plain(file) => file.skip(count),
             Self::Gzip(inflater, _) => discard(inflater, count),
             Self::Text(parser, _) => discard(parser, count),
+            Self::Bzip2(decoder) => discard(decoder, count),
         }
     }
 
     /// Checks what follows the last element, where that is a checksum.
     pub(crate) fn finish(&mut self) -> io::Result<()> {
-        if let Self::Gzip(inflater, _) = self { inflater.finish() } else { Ok(()) }
+        match self {
+            Self::Gzip(inflater, _) => inflater.finish(),
+            Self::Bzip2(decoder) => discard(decoder, u64::MAX).map(drop),
+            Self::Plain(_) | Self::Text(..) => Ok(()),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! twinpath's file formats.
 //!
 //! A file's extension, in any letter case, chooses its format. Arrays are NumPy's `.npy`, NRRD's `.nrrd` and
-//! `.nhdr`, or NIfTI-1's `.nii` and `.nii.gz`. Pictures are `.png`. With the feature `tables`, a
+//! `.nhdr`, or NIfTI's `.nii` and `.nii.gz`. Pictures are `.png`. With the feature `tables`, a
 //! `TableReader` streams Parquet, Arrow IPC and CSV files through expressions.
 
 mod access;
@@ -11,14 +11,17 @@ mod corpus;
 mod elements;
 mod error;
 mod format;
+mod gaussian;
 mod gzip;
 mod input;
 mod metadata;
 mod nifti;
 mod npy;
 mod nrrd;
+mod operands;
 mod output;
 mod picture;
+mod placement;
 mod reader;
 #[cfg(feature = "tables")]
 mod table;
@@ -29,8 +32,9 @@ mod writer;
 pub use corpus::{Encoding, TextFiles, TextReader, read_keywords};
 pub use metadata::Metadata;
 pub use nrrd::NrrdEncoding;
+pub use operands::Operands;
 pub use output::OutputFile;
-pub use picture::write_png;
+pub use picture::{write_png, write_png_to_scale};
 pub use reader::{ArrayReader, ReadOptions, read_array};
 #[cfg(feature = "tables")]
 pub use table::{CsvOptions, TableEvent, TableFormat, TableReader, TableWriter};

@@ -7,30 +7,31 @@ use twinpath_core::limits::MAX_NPY_HEADER_BYTES;
 use twinpath_core::{DType, Error, ErrorKind, Result};
 
 use crate::elements::Stored;
-use crate::error::{excerpt, failed, malformed};
+use crate::error::{excerpt, failed, malformed, unsupported};
 use crate::input::Input;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy starts the data at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-/// NumPy has no bf16. With ml_dtypes it saves one as two raw bytes.
-const CODES: &[(&str, DType)] = &[
-    ("b1", DType::Bool),
-    ("u1", DType::U8),
-    ("u2", DType::U16),
-    ("u4", DType::U32),
-    ("u8", DType::U64),
-    ("i1", DType::I8),
-    ("i2", DType::I16),
-    ("i4", DType::I32),
-    ("i8", DType::I64),
-    ("f2", DType::F16),
-    ("V2", DType::BF16),
-    ("f4", DType::F32),
-    ("f8", DType::F64),
-    ("c8", DType::CF32),
-    ("c16", DType::CF64),
+/// Each type with NumPy's spellings of it. The first is the one that NumPy writes.
+/// It has no bf16, and with ml_dtypes saves one as two raw bytes.
+const CODES: &[(DType, &[&str])] = &[
+    (DType::Bool, &["b1", "?", "bool"]),
+    (DType::U8, &["u1", "B", "uint8"]),
+    (DType::U16, &["u2", "H", "uint16"]),
+    (DType::U32, &["u4", "I", "uint32"]),
+    (DType::U64, &["u8", "L", "Q", "uint64", "uint"]),
+    (DType::I8, &["i1", "b", "int8"]),
+    (DType::I16, &["i2", "h", "int16", "short"]),
+    (DType::I32, &["i4", "i", "int32"]),
+    (DType::I64, &["i8", "l", "q", "int64", "int"]),
+    (DType::F16, &["f2", "e", "float16", "half"]),
+    (DType::BF16, &["V2", "bfloat16"]),
+    (DType::F32, &["f4", "f", "float32", "single"]),
+    (DType::F64, &["f8", "d", "float64", "double", "float"]),
+    (DType::CF32, &["c8", "F", "complex64"]),
+    (DType::CF64, &["c16", "D", "complex128", "complex"]),
 ];
 
 pub(crate) fn read_header(input: &mut Input) -> Result<Stored> {
@@ -64,19 +65,18 @@ pub(crate) fn read_header(input: &mut Input) -> Result<Stored> {
 }
 
 /// Version 1, which every NumPy reads, has room for any shape that an array can have.
-pub(crate) fn header(stored: &Stored) -> Result<Vec<u8>> {
-    let Some((code, _)) = CODES.iter().find(|&&(_, dtype)| dtype == stored.dtype) else {
-        return Err(Error::new(ErrorKind::Unsupported, format!("a .npy file cannot hold {}", stored.dtype)));
+pub(crate) fn header(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
+    let Some((_, [code, ..])) = CODES.iter().find(|&&(known, _)| known == dtype) else {
+        return Err(unsupported(format!("a .npy file cannot hold {dtype}")));
     };
-    let byte_order = match (stored.dtype.size(), stored.is_big_endian) {
-        (1, _) => '|',
-        (_, true) => '>',
-        (_, false) => '<',
+    let byte_order = match dtype.size() {
+        1 => '|',
+        _ if cfg!(target_endian = "big") => '>',
+        _ => '<',
     };
-    let fortran_order = if stored.is_fortran_order { "True" } else { "False" };
-    let lens: Vec<_> = stored.shape.iter().map(usize::to_string).collect();
+    let lens: Vec<_> = shape.iter().map(usize::to_string).collect();
     let shape = lens.join(", ") + if lens.len() == 1 { "," } else { "" };
-    let text = format!("{{'descr': '{byte_order}{code}', 'fortran_order': {fortran_order}, 'shape': ({shape}), }}");
+    let text = format!("{{'descr': '{byte_order}{code}', 'fortran_order': False, 'shape': ({shape}), }}");
     let before = MAGIC.len() + 4;
     let len = (before + text.len() + 1).next_multiple_of(ALIGNMENT) - before;
     let padded = format!("{text:<width$}\n", width = len - 1);
@@ -109,7 +109,7 @@ impl<'t> Cursor<'t> {
         let lacks = |key: &str| malformed(format!("the header lacks `{key}`"));
         let (dtype, is_big_endian) = element.ok_or_else(|| lacks("descr"))?;
         let is_fortran_order = is_fortran_order.ok_or_else(|| lacks("fortran_order"))?;
-        Ok(Stored { dtype, shape: shape.ok_or_else(|| lacks("shape"))?, is_big_endian, is_fortran_order })
+        Ok(Stored { is_fortran_order, ..Stored::new(dtype, shape.ok_or_else(|| lacks("shape"))?, is_big_endian) })
     }
 
     fn items(&mut self, closer: &str, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
@@ -172,7 +172,7 @@ impl<'t> Cursor<'t> {
 /// The type, and whether it is big-endian.
 fn element_type(descr: &str) -> Result<(DType, bool)> {
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
-    if let Some(&(_, dtype)) = CODES.iter().find(|&&(known, _)| known == code) {
+    if let Some(&(dtype, _)) = CODES.iter().find(|(_, known)| known.contains(&code)) {
         return Ok((dtype, descr.starts_with('>') || (cfg!(target_endian = "big") && !descr.starts_with('<'))));
     }
     let kind = match code.chars().next() {
@@ -187,8 +187,5 @@ fn element_type(descr: &str) -> Result<(DType, bool)> {
 }
 
 fn not_numbers(what: &str) -> Error {
-    Error::new(
-        ErrorKind::Unsupported,
-        format!("it holds {what}; save bools, or integers, floats or complex parts of up to 64 bits"),
-    )
+    unsupported(format!("it holds {what}; save bools, or integers, floats or complex parts of up to 64 bits"))
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use twinpath_core::access::Access;
-use twinpath_core::{AnyView, ArrayBase, Error, ErrorKind, Phase, Result};
+use twinpath_core::{AnyView, ArrayBase, Error, ErrorKind, Geometry, Phase, Result};
 
 use crate::OutputFile;
 use crate::error::{failed, writing};
@@ -18,11 +18,24 @@ pub fn write_png<T, D>(
     plane: &ArrayBase<impl Access, T, D>,
     window: Option<(f64, f64)>,
 ) -> Result<()> {
+    write_png_to_scale(path, plane, [1.0; 2], window)
+}
+
+/// [`write_png`] in true proportions, for a plane with this spacing between its rows and between its columns.
+///
+/// Elements are repeated along the axis with the wider spacing. Should that pass both 8,192 pixels and the plane's
+/// own size, the whole picture shrinks to fit.
+pub fn write_png_to_scale<T, D>(
+    path: impl AsRef<Path>,
+    plane: &ArrayBase<impl Access, T, D>,
+    spacing: [f64; 2],
+    window: Option<(f64, f64)>,
+) -> Result<()> {
     let path = path.as_ref();
     if path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("png")) {
         return Err(writing(path)(Error::new(ErrorKind::InvalidArgument, "a picture's extension is .png")));
     }
-    let bytes = encode(plane.view().into_any(), window).map_err(writing(path))?;
+    let bytes = encode(plane.view().into_any(), spacing, window).map_err(writing(path))?;
     plane.device().timed(Phase::Write, || {
         let mut output = OutputFile::create(path)?;
         output.write_all(&bytes).map_err(failed).map_err(writing(path))?;
@@ -30,9 +43,18 @@ pub fn write_png<T, D>(
     })
 }
 
-fn encode(plane: AnyView<'_>, window: Option<(f64, f64)>) -> Result<Vec<u8>> {
-    let side = |len: &usize| i32::try_from(*len).ok().filter(|&len| len > 0).map(i32::unsigned_abs);
-    let [Some(height), Some(width)] = plane.shape().iter().map(side).collect::<Vec<_>>()[..] else {
+/// The height and the width in pixels.
+fn size(lens: [usize; 2], spacing: [f64; 2]) -> [usize; 2] {
+    let most = lens[0].max(lens[1]).max(8192) as f64;
+    let stretched = [0, 1].map(|axis| lens[axis] as f64 * (spacing[axis] / spacing[1 - axis]).clamp(1.0, 1e18));
+    let shrinking = (most / stretched[0].max(stretched[1])).min(1.0);
+    stretched.map(|len| ((len * shrinking).round() as usize).max(1))
+}
+
+fn encode(plane: AnyView<'_>, spacing: [f64; 2], window: Option<(f64, f64)>) -> Result<Vec<u8>> {
+    const LONGEST: usize = i32::MAX as usize;
+    Geometry::with_spacing([1.0, spacing[0], spacing[1]]).check()?;
+    let &[rows @ 1..=LONGEST, columns @ 1..=LONGEST] = plane.shape() else {
         let message = format!("a picture needs two axes, neither empty, but the shape is {:?}", plane.shape());
         return Err(Error::new(ErrorKind::Shape, message));
     };
@@ -56,10 +78,12 @@ fn encode(plane: AnyView<'_>, window: Option<(f64, f64)>) -> Result<Vec<u8>> {
     let greys =
         ((values * 0.5 - low * 0.5) / (high * 0.5 - low * 0.5) * 255.0 + 0.5).cast::<u8>().eval()?.into_vec()?;
 
-    let mut bytes = Vec::new();
+    let (mut bytes, [height, width]) = (Vec::new(), size([rows, columns], spacing));
+    let nearest = |pixels: usize, len: usize| (0..pixels).map(move |pixel| (2 * pixel + 1) * len / (2 * pixels));
     let written = plane.device().timed(Phase::Write, || {
-        let mut writer = png::Encoder::new(&mut bytes, width, height).write_header()?;
-        writer.write_image_data(&greys)?;
+        let mut writer = png::Encoder::new(&mut bytes, width as u32, height as u32).write_header()?;
+        let row = |row: usize| nearest(width, columns).map(move |column| row * columns + column);
+        writer.write_image_data(&Vec::from_iter(nearest(height, rows).flat_map(row).map(|index| greys[index])))?;
         writer.finish()
     });
     written.map_err(|error| failed(error.into()))?;

@@ -1,16 +1,17 @@
 //! Reading an array file.
 
+use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use twinpath_core::num_complex::Complex64;
-use twinpath_core::{AnyArray, DType, Device, Phase, Result};
+use twinpath_core::{AnyArray, DType, Device, Phase, Result, with_element};
 
 use crate::elements::Stored;
 use crate::error::{failed, reading};
 use crate::format::ArrayFormat;
 use crate::input::{Input, RawFile};
-use crate::nifti::Scaling;
-use crate::{Metadata, nifti, npy, nrrd};
+use crate::metadata::Metadata;
+use crate::{Progress, nifti, npy, nrrd};
 
 /// Reads an array file onto a device. See [`ArrayReader`].
 pub fn read_array(device: &Device, path: impl AsRef<Path>) -> Result<AnyArray> {
@@ -21,7 +22,7 @@ pub fn read_array(device: &Device, path: impl AsRef<Path>) -> Result<AnyArray> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ReadOptions {
-    pub(crate) allows_outside_data: bool,
+    allows_outside_data: bool,
 }
 
 impl ReadOptions {
@@ -43,21 +44,20 @@ impl ReadOptions {
         let open = || {
             let file = RawFile::open(path).map_err(failed)?;
             let format = if path.extension().is_some() { ArrayFormat::of(path)? } else { ArrayFormat::OF_STREAMS };
-            let (input, stored, metadata, scaling) = match format {
+            let (input, stored, metadata) = match format {
                 ArrayFormat::Npy => {
                     let mut input = Input::Plain(file);
                     let stored = npy::read_header(&mut input)?;
-                    let metadata = Metadata { axes: (0..stored.shape.len().min(3)).collect(), ..Metadata::default() };
-                    (input, stored, metadata, None)
+                    stored.check_size()?;
+                    let metadata = Metadata::default().fitted(&stored.shape);
+                    (input, stored, metadata)
                 }
-                ArrayFormat::Nrrd | ArrayFormat::DetachedNrrd => {
-                    let (input, stored, metadata) = nrrd::open(file, path, self)?;
-                    (input, stored, metadata, None)
-                }
+                ArrayFormat::Nrrd | ArrayFormat::DetachedNrrd => nrrd::open(file, path, self.allows_outside_data)?,
                 ArrayFormat::Nifti | ArrayFormat::GzippedNifti => nifti::open(file)?,
+                ArrayFormat::NiftiPair => nifti::open_pair(path)?,
             };
             stored.check(&input)?;
-            Ok(ArrayReader { path: path.to_owned(), input, stored, metadata, scaling })
+            Ok(ArrayReader { path: path.to_owned(), input, stored, metadata })
         };
         open().map_err(reading(path))
     }
@@ -66,13 +66,17 @@ impl ReadOptions {
 /// An array file whose header has been read, so that its type and shape are known before a device is chosen.
 ///
 /// It may be a pipe. A name with no extension, such as `/dev/stdin`, is read as `.npy`.
-#[derive(Debug)]
 pub struct ArrayReader {
     path: PathBuf,
     input: Input,
-    stored: Stored,
+    pub(crate) stored: Stored,
     metadata: Metadata,
-    scaling: Option<Scaling>,
+}
+
+impl fmt::Debug for ArrayReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ArrayReader({} {:?} in {:?})", self.dtype(), self.shape(), self.path)
+    }
 }
 
 impl ArrayReader {
@@ -88,7 +92,7 @@ impl ArrayReader {
 
     /// The type of the array's elements. Those of a NIfTI file with a slope or an intercept are scaled in f64.
     pub fn dtype(&self) -> DType {
-        match self.scaling {
+        match self.stored.scaling {
             None => self.stored.dtype,
             Some(_) if self.stored.dtype.is_complex() => DType::CF64,
             Some(_) => DType::F64,
@@ -100,12 +104,18 @@ impl ArrayReader {
         self.stored.dtype
     }
 
+    /// The type of a filter's result: f32 or cf32, unless the file stores f64 or cf64.
+    pub fn filtered_dtype(&self) -> DType {
+        let stored = self.stored.dtype;
+        if matches!(stored, DType::F64 | DType::CF32 | DType::CF64) { stored } else { DType::F32 }
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
         &self.stored.shape
     }
 
-    /// The geometry, and what belongs with it.
+    /// The geometry, and all else that the header says.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }
@@ -125,19 +135,35 @@ impl ArrayReader {
     /// [`read`](Self::read), telling `advance` the size of each part as it is done. They add up to
     /// [`bytes`](Self::bytes).
     pub fn read_with_progress(mut self, device: &Device, mut advance: impl FnMut(u64)) -> Result<AnyArray> {
-        let widening = self.widening();
-        let mut read = || {
-            let array = self.stored.read(&mut self.input, device, &mut |bytes| advance(bytes * widening))?;
-            self.input.finish().map_err(failed)?;
-            let Some(Scaling { slope, intercept }) = self.scaling else { return Ok(array) };
-            if array.dtype().is_complex() {
-                // The standard scales both parts alike.
-                let scaled = array.cast::<Complex64>() * Complex64::from(slope) + Complex64::new(intercept, intercept);
-                return Ok(scaled.eval()?.into_any());
-            }
-            Ok((array.cast::<f64>() * slope + intercept).eval()?.into_any())
-        };
-        read().map_err(reading(&self.path))
+        let flat = self.read_part(0..self.stored.len(), device, &mut advance)?;
+        if !self.stored.is_fortran_order {
+            return flat.into_shape(self.shape());
+        }
+        Ok(flat.into_shape(Vec::from_iter(self.shape().iter().rev().copied()))?.reversed_axes())
+    }
+
+    /// [`read_with_progress`](Self::read_with_progress) for a filter: scaled voxels get the
+    /// [`filtered_dtype`](Self::filtered_dtype), and others are left for the filter to convert.
+    pub fn read_for_filter(self, device: &Device, advance: impl FnMut(u64)) -> Result<AnyArray> {
+        let (dtype, is_scaled) = (self.filtered_dtype(), self.stored.scaling.is_some());
+        let array = self.read_with_progress(device, advance)?;
+        if !is_scaled || array.dtype() == dtype {
+            return Ok(array);
+        }
+        with_element!(dtype, T => Ok(array.cast::<T>().eval()?.into_any()))
+    }
+
+    /// Reads the next elements, in the file's order.
+    pub(crate) fn read_part(
+        &mut self,
+        part: Range<usize>,
+        device: &Device,
+        progress: Progress<'_>,
+    ) -> Result<AnyArray> {
+        let (widening, is_last) = (self.widening(), part.end == self.stored.len());
+        let flat = self.stored.read(&mut self.input, part, device, &mut |bytes| progress(bytes * widening));
+        let finish = |flat| if is_last { self.stored.finish(&mut self.input).map(|()| flat) } else { Ok(flat) };
+        flat.and_then(finish).map_err(reading(&self.path))
     }
 
     fn widening(&self) -> u64 {

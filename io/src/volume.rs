@@ -2,28 +2,36 @@
 
 use std::path::Path;
 
-use twinpath_core::{Device, Element, Error, ErrorKind, Phase, Result, Volume};
+use twinpath_core::{Change, Device, Element, Error, ErrorKind, Phase, Result, Volume};
 
 use crate::error::reading;
-use crate::{ArrayReader, ArrayWriter};
+use crate::metadata::Metadata;
+use crate::reader::ArrayReader;
+use crate::writer::ArrayWriter;
 
 /// Reads a file that holds one volume, and casts its voxels to `T`.
 pub fn read_volume<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Volume<T>> {
     device.timed(Phase::Read, || ArrayReader::open(path))?.read_volume(device)
 }
 
-/// Writes a volume with its geometry, which `.npy` has no room for.
+/// Writes a volume with its geometry, which `.npy` has no room for. One that comes from a file, and has that file's
+/// shape and geometry, also gets the rest of its [`Metadata`] that is still true.
 pub fn write_volume<T: Element>(path: impl AsRef<Path>, volume: &Volume<T>) -> Result<()> {
     let writer = volume.device().timed(Phase::Write, || ArrayWriter::create(path))?;
-    writer.with_metadata(volume.geometry().clone()).write(&volume.view())
+    let metadata = match volume.header::<Metadata>() {
+        Some((read, change)) if read.geometry().cloned().unwrap_or_default() == *volume.geometry() => {
+            read.clone().after(change)
+        }
+        _ => volume.geometry().clone().into(),
+    };
+    writer.with_metadata(metadata).write(&volume.view())
 }
 
 impl ArrayReader {
     /// Reads a file that holds one volume, and casts its voxels to `T`. An image gives a volume of one plane.
     pub fn read_volume<T: Element>(self, device: &Device) -> Result<Volume<T>> {
-        let count: usize = self.shape().iter().rev().skip(self.metadata().axes.len()).product();
+        let [count, ..] = self.metadata().series_shape();
         if count != 1 {
-            self.metadata().check_spatial_axes_are_last().map_err(reading(self.path()))?;
             let message = format!("its shape {:?} is a series of {count} volumes; use `read_series`", self.shape());
             return Err(reading(self.path())(Error::new(ErrorKind::Shape, message)));
         }
@@ -32,24 +40,24 @@ impl ArrayReader {
 
     /// Reads each volume of a series, such as a NIfTI file with four axes, and casts the voxels to `T`.
     pub fn read_series<T: Element>(self, device: &Device) -> Result<Vec<Volume<T>>> {
-        self.metadata().check_spatial_axes_are_last().map_err(reading(self.path()))?;
         let geometry = self.metadata().geometry().cloned().unwrap_or_default();
-        let mut lens = self.shape().iter().rev().copied();
-        let [x, y, z] =
-            [0, 1, 2].map(|axis| if axis < self.metadata().axes.len() { lens.next() } else { None }.unwrap_or(1));
-        let count = lens.product();
+        let ([count, z, y, x], order) = (self.metadata().series_shape(), self.metadata().volume_order());
         // Such a file is only a header, however many volumes it claims.
         if count > 1 && [x, y, z].contains(&0) {
             let message = format!("its shape {:?} is a series of volumes with no voxels", self.shape());
             return Err(reading(self.path())(Error::new(ErrorKind::Empty, message)));
         }
 
+        let is_whole = self.shape() == [z, y, x] && self.metadata().spatial_axes() == 3;
+        let change = if self.dtype() == T::DTYPE { Change::None } else { Change::Filtered };
+        let header = self.metadata().clone().after(change);
         let array = self.read(device)?;
-        let is_ready = array.dtype() == T::DTYPE && array.is_contiguous();
-        let array = if is_ready { array.into_typed::<T>()? } else { array.cast::<T>().eval()? };
+        let is_ready = array.dtype() == T::DTYPE && array.is_contiguous() && order.is_sorted();
+        let array = if is_ready { array.into_typed::<T>()? } else { array.permute(&order)?.cast::<T>().eval()? };
         let volume = |voxels| Volume::from_array(voxels)?.with_geometry(geometry.clone());
         if count == 1 {
-            return Ok(vec![volume(array.into_shape([z, y, x])?)?]);
+            let volume = volume(array.into_shape([z, y, x])?)?;
+            return Ok(vec![if is_whole { volume.with_header(header) } else { volume }]);
         }
         let series = array.into_shape([count, z, y, x])?;
         (0..count).map(|index| volume(series.index_axis(0, index)?.to_array()?)).collect()

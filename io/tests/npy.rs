@@ -26,6 +26,9 @@ fn every_form_is_read() {
         (npy(3, "'>f8'", "False", "()", &1.5_f64.to_be_bytes()), "1.5"),
         (npy(1, "'>c8'", "False", "()", &[0x3F, 0x80, 0, 0, 0xC0, 0, 0, 0]), "1.0-2.0j"),
         (npy(1, "'<V2'", "False", "(1,)", &[0x80, 0x3F]), "[1.0]"),
+        (npy(1, "'<f'", "False", "()", &1.5_f32.to_le_bytes()), "1.5"),
+        (npy(1, "'float32'", "False", "()", &1.5_f32.to_ne_bytes()), "1.5"),
+        (npy(1, "'b'", "False", "()", &[255]), "-1"),
         (npy(1, "'<f4'", "True", "(3, 0)", &[]), "[]"),
     ] {
         assert_eq!(read(&file).unwrap().to_string(), expected);

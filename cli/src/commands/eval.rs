@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap_lex::OsStrExt;
-use twinpath::{ErrorKind, Formula};
+use twinpath::io::Operands;
+use twinpath::{Backend, DeviceOptions, ErrorKind, Formula};
 
 use crate::choice;
 use crate::failure::{Failure, Outcome};
 use crate::files;
 use crate::output::note;
+use crate::progress::Progress;
 use crate::session::Session;
 
 const LANGUAGE: &str = "\
@@ -38,6 +40,9 @@ pub(crate) struct Eval {
     /// Write the result to this file, instead of printing it
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Match voxels by index, though the inputs' geometries differ
+    #[arg(long)]
+    ignore_geometry: bool,
 }
 
 /// An expression may begin with a minus, so a mistyped flag arrives here.
@@ -78,8 +83,18 @@ impl Eval {
             }
             named.push((name, index));
         }
-        files::transform(session, choice::ADD, &paths, self.output.as_deref(), |device, arrays| {
-            formula.eval(device, named.into_iter().map(|(name, index)| (name, arrays[index].view())))
-        })
+        let writer = self.output.as_ref().map(|path| session.create_file(path)).transpose()?;
+        let progress = Progress::new("starting");
+        let readers = paths.iter().map(|path| session.open_file(path)).collect::<Outcome<Vec<_>>>()?;
+        let files = named.iter().map(|&(name, index)| (name, &readers[index]));
+        let operands = Operands::new(&formula, files, &DeviceOptions::new().threads(1).open(Backend::Cpu)?);
+        if !self.ignore_geometry {
+            let advice = "resample one onto the other, or match voxels by index all the same with --ignore-geometry";
+            operands.check_geometry().map_err(|error| Failure::Failed(format!("{error}\n{advice}")))?;
+        }
+        let (device, arrays) = files::load(session, choice::ADD, readers, &progress)?;
+        let result = formula.eval(&device, named.into_iter().map(|(name, index)| (name, arrays[index].view())))?;
+        drop(arrays);
+        files::deliver(writer.map(|writer| writer.with_metadata(operands.metadata_for(&result))), result, progress)
     }
 }

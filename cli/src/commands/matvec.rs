@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::choice;
 use crate::failure::Outcome;
 use crate::files;
+use crate::progress::Progress;
 use crate::session::Session;
 
 /// Multiply a matrix by a vector
@@ -24,13 +25,16 @@ pub(crate) struct Matvec {
 
 impl Matvec {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
-        files::transform(session, choice::MATVEC, &[&self.matrix, &self.vector], self.output.as_deref(), |_, arrays| {
-            let (matrix, vector) = (&arrays[0], &arrays[1]);
-            if self.transpose {
-                matrix.t().matvec(vector).map_err(|error| error.context("after --transpose"))
-            } else {
-                matrix.matvec(vector)
-            }
-        })
+        let writer = self.output.as_ref().map(|path| session.create_file(path)).transpose()?;
+        let progress = Progress::new("starting");
+        let readers = vec![session.open_file(&self.matrix)?, session.open_file(&self.vector)?];
+        let (_, arrays) = files::load(session, choice::MATVEC, readers, &progress)?;
+        let (matrix, vector) = (&arrays[0], &arrays[1]);
+        let product = if self.transpose {
+            matrix.t().matvec(vector).map_err(|error| error.context("after --transpose"))
+        } else {
+            matrix.matvec(vector)
+        };
+        files::deliver(writer, product?, progress)
     }
 }

@@ -27,6 +27,8 @@ impl Stats {
         let progress = Progress::new("starting");
         let reader = session.open_file(&self.file)?;
         let spacing = reader.metadata().spacing().map(|spacing| ("spacing", (format!("{spacing:?}"), json!(spacing))));
+        let unit = reader.metadata().geometry().and_then(|geometry| geometry.unit.clone());
+        let unit = unit.map(|unit| ("unit", (unit.clone(), json!(unit))));
         let (_, arrays) = files::load(session, choice::SUM, vec![reader], &progress)?;
         let (array, stats) = (&arrays[0], arrays[0].stats()?);
         drop(progress);
@@ -48,7 +50,7 @@ impl Stats {
             ("sum", like_elements(stats.sum)),
         ];
         let width = if spacing.is_some() { 8 } else { 7 };
-        let mut figures = figures.into_iter().chain(spacing);
+        let mut figures = figures.into_iter().chain(spacing).chain(unit);
         if self.json {
             return print(format_args!("{:#}", Value::from_iter(figures.map(|(key, (_, value))| (key, value)))));
         }

@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use twinpath::io::{ArrayReader, write_png};
-use twinpath::num_complex::Complex32;
-use twinpath::{AnyArray, DType, Device, Filter, SeparableFilter};
+use twinpath::io::{ArrayReader, write_png_to_scale};
+use twinpath::{Change, Filter};
 
 use crate::choice;
 use crate::failure::{Failure, Outcome};
@@ -41,10 +40,8 @@ impl Volume {
     }
 }
 
-/// Opens a file whose last three axes are z, y and x.
 fn open_volume(session: &Session, path: &Path) -> Outcome<ArrayReader> {
     let reader = session.open_file(path)?;
-    reader.metadata().check_spatial_axes_are_last().map_err(|error| error.context(path.display()))?;
     if reader.metadata().spatial_axes() == 0 {
         return Err(Failure::Failed(format!("{} is no volume: it has no spatial axes", path.display())));
     }
@@ -85,20 +82,20 @@ fn parse_sigma(text: &str) -> Result<[f64; 3], &'static str> {
 impl Gaussian {
     fn run(self, session: &mut Session) -> Outcome {
         let reader = open_volume(session, &self.input)?;
-        let filter = self.filter(&reader)?;
+        let sigma = self.sigma_in_voxels(&reader)?;
         let writer = session.create_file(&self.output)?.with_metadata(reader.metadata().clone());
+        let left_out = writer.left_out(reader.filtered_dtype(), reader.shape());
         let progress = Progress::new("starting");
         let device = session.open_for_stream(choice::GAUSSIAN, filtered_bytes(&reader))?;
-        // The volume waits in host memory, outside the limit, for the device to take it whole or in slabs.
         let host = session.host_for(&device)?;
-        let volume = read_for_filtering(reader, &host, &progress)?;
-        progress.working("computing");
-        let result = volume.convolve_in_slabs(&filter, &device)?;
-        drop(volume);
-        files::save(writer, &result, &progress)
+        progress.moving(format!("smoothing {}", self.input.display()), reader.bytes());
+        reader.write_gaussian(sigma, writer, [&host, &device], |bytes| progress.advance(bytes))?;
+        drop(progress);
+        files::note_left_out(&self.output, &left_out);
+        Ok(())
     }
 
-    fn filter(&self, reader: &ArrayReader) -> Outcome<SeparableFilter> {
+    fn sigma_in_voxels(&self, reader: &ArrayReader) -> Outcome<[f64; 3]> {
         let spacing = match reader.metadata().geometry() {
             _ if !self.physical => [1.0; 3],
             Some(geometry) => geometry.spacing,
@@ -107,10 +104,7 @@ impl Gaussian {
                 return Err(Failure::Failed(format!("--physical needs a spacing, and {path} has none; give voxels")));
             }
         };
-        // Past the spatial axes of an image there may be a series or colours.
-        let spatial = reader.metadata().spatial_axes();
-        let sigma = [0, 1, 2].map(|axis| if axis + spatial < 3 { 0.0 } else { self.sigma[axis] / spacing[axis] });
-        Ok(SeparableFilter::gaussian(sigma)?)
+        Ok([0, 1, 2].map(|axis| self.sigma[axis] / spacing[axis]))
     }
 }
 
@@ -137,20 +131,22 @@ fn parse_cutoff(text: &str) -> Result<f64, &'static str> {
 impl Pass {
     fn run(self, session: &mut Session, filter: fn(f64) -> Filter) -> Outcome {
         let reader = open_volume(session, &self.input)?;
-        let (rank, spatial) = (reader.shape().len(), reader.metadata().spatial_axes());
+        let (order, spatial) = (reader.metadata().volume_order(), reader.metadata().spatial_axes());
         // The corner of the spectrum, where every axis is at 0.5.
         let highest = (spatial as f64).sqrt() / 2.0;
         if self.cutoff >= highest {
             note(format_args!("warning: the cutoff is in cycles a voxel, and no frequency here is above {highest:.3}"));
         }
-        let writer = session.create_file(&self.output)?.with_metadata(reader.metadata().clone());
+        let writer =
+            session.create_file(&self.output)?.with_metadata(reader.metadata().clone().after(Change::Filtered));
         let progress = Progress::new("starting");
         let device = session.open_for_arrays(choice::LOWPASS, filtered_bytes(&reader))?;
-        let volume = read_for_filtering(reader, &device, &progress)?;
+        files::start_reading(&reader, &progress);
+        let volume = reader.read_for_filter(&device, |bytes| progress.advance(bytes))?;
         progress.working("computing");
-        let result = volume.filter(&Vec::from_iter(rank - spatial..rank), filter(self.cutoff))?;
+        let result = volume.filter(&order[order.len() - spatial..], filter(self.cutoff))?;
         drop(volume);
-        files::save(writer, &result, &progress)
+        files::deliver(Some(writer), result, progress)
     }
 }
 
@@ -159,18 +155,7 @@ fn filtered_bytes(reader: &ArrayReader) -> u64 {
     reader.bytes().max((reader.shape().iter().product::<usize>() as u64).saturating_mul(4))
 }
 
-/// Scaled voxels are read as f64, but a filter gives f64 only for a file that stores it.
-fn read_for_filtering(reader: ArrayReader, device: &Device, progress: &Progress) -> Outcome<AnyArray> {
-    let is_widened = reader.dtype() != reader.stored_dtype();
-    let array = files::read(reader, device, progress)?;
-    Ok(match array.dtype() {
-        DType::F64 if is_widened => array.cast::<f32>().eval()?.into_any(),
-        DType::CF64 if is_widened => array.cast::<Complex32>().eval()?.into_any(),
-        _ => array,
-    })
-}
-
-/// Write one plane as a grey picture
+/// Write one plane as a grey picture, in its true proportions
 #[derive(clap::Args)]
 struct Slice {
     /// An array file
@@ -203,10 +188,8 @@ fn parse_window(text: &str) -> Result<(f64, f64), &'static str> {
 impl Slice {
     fn run(self, session: &mut Session) -> Outcome {
         let reader = open_volume(session, &self.input)?;
-        let mut lens = reader.shape().iter().rev().copied();
-        let spatial = reader.metadata().spatial_axes();
-        let [x, y, z] = [0, 1, 2].map(|axis| if axis < spatial { lens.next().unwrap_or(1) } else { 1 });
-        let frames: usize = lens.product();
+        let ([frames, z, y, x], order) = (reader.metadata().series_shape(), reader.metadata().volume_order());
+        let spacing = reader.metadata().geometry().map_or([1.0; 3], |geometry| geometry.spacing);
         let axis = "zyx".find(&self.axis).unwrap_or_default();
         let planes = [z, y, x][axis];
         let index = self.index.unwrap_or(planes / 2);
@@ -223,7 +206,10 @@ impl Slice {
         let progress = Progress::new("starting");
         let device = session.open_for_arrays(choice::SUM, reader.bytes())?;
         let array = files::read(reader, &device, &progress)?;
-        let series = if array.is_contiguous() { array } else { array.to_array()? }.into_shape([frames, z, y, x])?;
-        Ok(write_png(&self.output, &series.index_axis(0, self.frame)?.index_axis(axis, index)?, self.window)?)
+        let is_ready = array.is_contiguous() && order.is_sorted();
+        let series = if is_ready { array } else { array.permute(&order)?.to_array()? }.into_shape([frames, z, y, x])?;
+        let spacing = [[1, 2], [0, 2], [0, 1]][axis].map(|along| spacing[along]);
+        let plane = series.index_axis(0, self.frame)?.index_axis(axis, index)?;
+        Ok(write_png_to_scale(&self.output, &plane, spacing, self.window)?)
     }
 }

@@ -89,8 +89,11 @@
 
 use std::marker::PhantomData;
 
+use std::sync::Arc;
+
 use crate::Device;
 use crate::backend::Buffer;
+use crate::geometry::Placement;
 
 /// A buffer and the device that it belongs to.
 #[doc(hidden)]
@@ -98,6 +101,7 @@ pub struct Storage {
     // First, so that it is freed while its backend still exists.
     pub(crate) buffer: Buffer,
     pub(crate) device: Device,
+    pub(crate) placement: Option<Arc<Placement>>,
 }
 
 mod sealed {

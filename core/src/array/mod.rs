@@ -168,7 +168,7 @@ impl Device {
     /// A C-order array that the caller must fill before it lets anyone read it.
     pub(crate) fn uninit<T, D>(&self, dtype: DType, shape: &[usize]) -> Result<Array<T, D>> {
         let buffer = self.backend().allocate(dtype, checked_len(shape, dtype)?)?;
-        let storage = Storage { buffer, device: self.clone() };
+        let storage = Storage { buffer, device: self.clone(), placement: None };
         Ok(Array::from_parts(Owned(storage), Layout::contiguous(shape), dtype))
     }
 }

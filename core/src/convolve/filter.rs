@@ -38,7 +38,7 @@ impl SeparableFilter {
     }
 
     /// The farthest that a voxel's value spreads along each axis.
-    pub(super) fn reach(&self) -> [usize; 3] {
+    pub fn reach(&self) -> [usize; 3] {
         self.taps.each_ref().map(|taps| taps.len() / 2)
     }
 }

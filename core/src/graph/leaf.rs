@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::DType;
 use crate::access::Storage;
+use crate::geometry::Placement;
 use crate::layout::Layout;
 
 /// Tells clones of one scalar or destination from others. Scalars are never compared by value, or the steps
@@ -46,6 +47,12 @@ impl Leaf<'_> {
             Origin::Owned(storage) => Some(storage),
             Origin::Destination(_) | Origin::Offset | Origin::Slot(_) => None,
         }
+    }
+
+    /// That of its volume, if it is the whole of one.
+    #[inline]
+    pub(super) fn placement(&self) -> Option<&Placement> {
+        self.storage()?.placement.as_deref().filter(|placement| placement.layout == self.layout)
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {

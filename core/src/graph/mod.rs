@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::leaf::{Identity, Leaf, Origin};
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::geometry::Placement;
 use crate::ir::{Op, Step};
 use crate::layout::{Layout, Shape, ShapeText, broadcast_shapes, checked_len};
 use crate::limits::MAX_STEPS;
@@ -128,6 +129,11 @@ impl<'a> Graph<'a> {
         Ok(self.root())
     }
 
+    /// Fails if it reads a volume that lies elsewhere.
+    pub(crate) fn check_pairing(&self, other: &Placement) -> Result<()> {
+        self.leaves.iter().filter_map(Leaf::placement).try_for_each(|own| own.check_pairing(other))
+    }
+
     /// Takes in the steps of `other` that are new, and gives the index of its value.
     fn join(&mut self, other: Self, name: &str) -> Result<u16> {
         if other.shape != self.shape {
@@ -141,6 +147,7 @@ impl<'a> Graph<'a> {
             checked_len(&shape, self.dtype)?;
             self.shape = shape;
         }
+        other.leaves.iter().filter_map(Leaf::placement).try_for_each(|placement| self.check_pairing(placement))?;
         // What `other` holds is distinct already, so it is compared only with what was here before.
         let (steps, leaves, scalars) = (self.steps.len(), self.leaves.len(), self.scalars.len());
         let mut new_indices = SmallVec::<[u16; 16]>::new();

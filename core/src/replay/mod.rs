@@ -124,7 +124,7 @@ impl Slot {
 
     fn stand_in(&self, recording: &Device) -> AnyArray {
         let (buffer, layout, dtype) = self.parts();
-        let storage = Storage { buffer: StandIn::for_buffer(buffer), device: recording.clone() };
+        let storage = Storage { buffer: StandIn::for_buffer(buffer), device: recording.clone(), placement: None };
         AnyArray::from_parts(Owned(storage), layout.clone(), dtype)
     }
 

@@ -28,7 +28,7 @@ impl<T: Element> Volume<T> {
     pub fn upload_box<'a>(&mut self, start: [usize; 3], data: impl HostData<'a, Element = T, Dim = Ix3>) -> Result<()> {
         let host = data.into_host_view();
         let layout = self.box_layout(start, host.dim().into(), "upload")?;
-        self.array.view_mut_as::<Ix3>(layout).upload_from(host)
+        self.changing().view_mut_as::<Ix3>(layout).upload_from(host)
     }
 
     /// A copy of the box of `shape` that begins at `start`. Every voxel keeps its position in space.

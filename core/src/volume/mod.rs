@@ -1,17 +1,18 @@
 //! Three-dimensional arrays that know where their voxels lie.
 
 mod boxes;
-mod geometry;
 mod operators;
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use ndarray::{Ix3, SliceArg};
 
 pub use self::boxes::Border;
-pub use self::geometry::{Geometry, Space};
 use crate::error::{Result, bail};
+use crate::geometry::{Geometry, Placement};
 use crate::layout::{Layout, ShapeText};
 use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Expr, HostData, IntoExpr, SeparableFilter};
 
@@ -43,15 +44,34 @@ impl Padding {
     }
 }
 
+/// What has been done to voxels since they were read. It decides how much of their file's header is still true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Change {
+    /// Nothing, so all is kept.
+    None,
+    /// The values are new, but on the same scale. Their recorded least and greatest go.
+    Filtered,
+    /// The values may mean something else. Their unit, display range and statistical distribution go too.
+    Computed,
+    /// The shape is another. Only the geometry, the axes and the description stay.
+    Reshaped,
+}
+
 /// Voxels in `[z][y][x]` order on a device, with their [`Geometry`].
 ///
 /// It dereferences to an [`Array`], so views, expressions, reductions and downloads work on it. Any [`Padding`]
 /// starts as zeros, and shows only in [`padded_view`](Self::padded_view) and [`pitch`](Self::pitch).
+///
+/// An expression fails if it pairs whole volumes that do not [lie alike](Geometry::lies_like). The default geometry
+/// suits any.
 pub struct Volume<T> {
     /// The corner of a C-order allocation of the padded shape.
     array: Array<T, Ix3>,
     padding: Padding,
     geometry: Geometry,
+    header: Option<Arc<dyn Any + Send + Sync>>,
+    change: Change,
 }
 
 impl<T: Element> Volume<T> {
@@ -59,7 +79,7 @@ impl<T: Element> Volume<T> {
     pub fn zeros(device: &Device, shape: [usize; 3], padding: Padding) -> Result<Self> {
         let mut array = device.zeros(padding.around(shape))?;
         array.layout.shape.copy_from_slice(&shape);
-        Ok(Self { array, padding, geometry: Geometry::default() })
+        Ok(Self::plain(array, padding))
     }
 
     /// Copies an ndarray of any layout into a new volume, in one transfer.
@@ -78,20 +98,31 @@ impl<T: Element> Volume<T> {
     pub fn from_array(array: Array<T, Ix3>) -> Result<Self> {
         let mut array = if array.is_contiguous() { array } else { array.to_array()? };
         array.layout.strides = Layout::contiguous(array.shape()).strides;
-        Ok(Self { array, padding: Padding::NONE, geometry: Geometry::default() })
+        Ok(Self::plain(array, Padding::NONE))
     }
 
     /// The same voxels with another geometry, which must pass its [`check`](Geometry::check).
     pub fn with_geometry(self, geometry: Geometry) -> Result<Self> {
         geometry.check()?;
-        Ok(Self { geometry, ..self })
+        Ok(self.placed(geometry))
+    }
+
+    /// The same volume with what a file said of it, which the volumes that are made from this one inherit.
+    #[must_use]
+    pub fn with_header(self, header: impl Any + Send + Sync) -> Self {
+        Self { header: Some(Arc::new(header)), change: Change::None, ..self }
+    }
+
+    /// What [`with_header`](Self::with_header) was given, and what has been done to the voxels since.
+    pub fn header<H: Any>(&self) -> Option<(&H, Change)> {
+        Some((self.header.as_ref()?.downcast_ref()?, self.change))
     }
 
     /// A copy with other padding.
     pub fn to_padded(&self, padding: Padding) -> Result<Self> {
         let mut volume = Self::uninit(self.device(), self.dim(), padding)?;
         volume.assign(self)?;
-        Ok(Self { geometry: self.geometry.clone(), ..volume })
+        Ok(Self { header: self.header.clone(), change: self.change, ..volume.placed(self.geometry.clone()) })
     }
 
     /// Computes an expression into a new volume with this one's shape, geometry and padding.
@@ -133,33 +164,50 @@ impl<T: Element> Volume<T> {
 
     /// Gives up the geometry. A padded volume gives an array with gaps.
     pub fn into_array(self) -> Array<T, Ix3> {
-        self.array
+        self.placed(Geometry::default()).array
     }
 
     /// A writable view of the voxels.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T, Ix3> {
-        self.array.view_mut()
+        self.changing().view_mut()
     }
 
     /// A writable view of the part that [`s!`](ndarray::s) names.
     pub fn slice_mut<I: SliceArg<Ix3>>(&mut self, part: I) -> Result<ArrayViewMut<'_, T, I::OutDim>> {
-        self.array.slice_mut(part)
+        self.changing().slice_mut(part)
     }
 
     /// Overwrites every voxel with an expression, an array or a number.
     #[doc(alias = "fill")]
     pub fn assign<'a>(&mut self, value: impl IntoExpr<'a, T>) -> Result<()> {
-        self.array.assign(value)
+        let value = paired(value.into_expr(), self.array.access.0.placement.as_deref());
+        self.changing().assign(value)
     }
 
     /// Changes the voxels in place, as an array's [`update`](crate::ArrayBase::update) does.
     pub fn update<'a, E: IntoExpr<'a, T>>(&mut self, change: impl FnOnce(Expr<'a, T, Ix3>) -> E) -> Result<()> {
-        self.array.update(change)
+        let placement = self.array.access.0.placement.clone();
+        self.changing().update(|old| paired(change(old).into_expr(), placement.as_deref()))
     }
 
     /// Overwrites the voxels with host data of the same shape, or flat in C order, in one transfer.
     pub fn upload_from<'a>(&mut self, data: impl HostData<'a, Element = T>) -> Result<()> {
-        self.array.upload_from(data)
+        self.changing().upload_from(data)
+    }
+
+    fn plain(array: Array<T, Ix3>, padding: Padding) -> Self {
+        Self { array, padding, geometry: Geometry::default(), header: None, change: Change::None }
+    }
+
+    fn placed(mut self, geometry: Geometry) -> Self {
+        let placement = || Arc::new(Placement { geometry: geometry.clone(), layout: self.array.layout.clone() });
+        self.array.access.0.placement = (geometry != Geometry::default()).then(placement);
+        Self { geometry, ..self }
+    }
+
+    fn changing(&mut self) -> &mut Array<T, Ix3> {
+        self.change = self.change.max(Change::Computed);
+        &mut self.array
     }
 
     /// A volume whose voxels the caller must fill. Its padding is zeros.
@@ -167,14 +215,21 @@ impl<T: Element> Volume<T> {
         if padding.around(shape) != shape {
             return Self::zeros(device, shape, padding);
         }
-        Ok(Self { array: device.uninit(T::DTYPE, &shape)?, padding, geometry: Geometry::default() })
+        Ok(Self::plain(device.uninit(T::DTYPE, &shape)?, padding))
     }
 
     /// The same on this volume's grid and with its padding, starting at the index `first`.
     fn uninit_like<U: Element>(&self, shape: [usize; 3], first: [f64; 3]) -> Result<Volume<U>> {
         let geometry = Geometry { origin: self.geometry.position(first), ..self.geometry.clone() };
-        Ok(Volume { geometry, ..Volume::uninit(self.device(), shape, self.padding)? })
+        let volume = Volume::uninit(self.device(), shape, self.padding)?.placed(geometry);
+        Ok(Volume { header: self.header.clone(), change: self.change.max(Change::Filtered), ..volume })
     }
+}
+
+/// The value, or an error if it reads a volume that lies elsewhere.
+fn paired<'a, T, D>(value: Expr<'a, T, D>, placement: Option<&Placement>) -> Expr<'a, T, D> {
+    let Some(placement) = placement else { return value };
+    Expr::new(value.into_graph().and_then(|graph| graph.check_pairing(placement).map(|()| graph)))
 }
 
 impl<T: Element<Mean = T>> Volume<T> {

@@ -4,80 +4,48 @@ use std::array;
 
 use twinpath_core::{Geometry, Space};
 
-use super::{Header, at};
-use crate::metadata::{Vector3, cross, dot, from_steps, is_placed, steps};
+use super::header::{Header, PIXDIM, QFORM_CODE, QOFFSET_X, QUATERN_B, SROW_X};
+use crate::placement::{Vector3, cross, dot, from_steps, is_placed, steps};
 
 /// The code for the scanner's anatomical coordinates. 0 turns a form off.
-const SCANNER: i16 = 1;
+const SCANNER: f64 = 1.0;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Forms {
-    /// Those of the qform and the sform.
-    codes: [i16; 2],
-    /// -1 if the qform turns z round, and then the spacing along x, y and z.
-    pixdim: [f64; 4],
-    /// The last three parts of a unit quaternion whose first is not negative.
-    quaternion: Vector3,
-    offset: Vector3,
-    /// The sform: three rows of four.
-    rows: [f64; 12],
+/// Along z, y and x.
+pub(super) fn spacing(header: &Header) -> [f64; 3] {
+    let [_, x, y, z] = header.get(PIXDIM);
+    [z, y, x].map(|step| if step.is_normal() { step.abs() } else { 1.0 })
 }
 
-impl Forms {
-    pub(super) fn read(header: &Header) -> Self {
-        Self {
-            codes: header.shorts(at::QFORM_CODE),
-            pixdim: header.floats(at::PIXDIM),
-            quaternion: header.floats(at::QUATERN_B),
-            offset: header.floats(at::QOFFSET_X),
-            rows: header.floats(at::SROW_X),
-        }
-    }
+/// The qform and the sform. One that is degenerate counts as off.
+pub(super) fn read(header: &Header) -> [Option<Geometry>; 2] {
+    let ([z, y, x], [handedness]) = (spacing(header), header.get(PIXDIM));
+    let (rotation, scales) = (rotation(header.get(QUATERN_B)), [x, y, if handedness < 0.0 { -z } else { z }]);
+    let qform =
+        from_steps(&[0, 1, 2].map(|axis| rotation[axis].map(|part| part * scales[axis])), header.get(QOFFSET_X));
+    let rows: [f64; 12] = header.get(SROW_X);
+    let column = |column: usize| [0, 1, 2].map(|row| rows[4 * row + column]);
+    let [qform_code, sform_code] = header.get(QFORM_CODE);
+    [(qform, qform_code), (from_steps(&[0, 1, 2].map(column), column(3)), sform_code)].map(|(form, code)| {
+        let mut geometry = form.ok().filter(|_| code > 0.0)?;
+        geometry.space = Some(Space::Ras);
+        Some(geometry)
+    })
+}
 
-    pub(super) fn write(&self, header: &mut Header) {
-        header.set_shorts(at::QFORM_CODE, &self.codes);
-        header.set_floats(at::PIXDIM, &self.pixdim);
-        header.set_floats(at::QUATERN_B, &self.quaternion);
-        header.set_floats(at::QOFFSET_X, &self.offset);
-        header.set_floats(at::SROW_X, &self.rows);
-    }
-
-    /// From the sform, else the qform, else the spacing alone. A form that is degenerate counts as off.
-    pub(super) fn geometry(&self) -> Geometry {
-        let [x, y, z] =
-            [1, 2, 3].map(|axis| Some(self.pixdim[axis].abs()).filter(|step| step.is_normal()).unwrap_or(1.0));
-        let column = |column: usize| [0, 1, 2].map(|row| self.rows[4 * row + column]);
-        let sform = from_steps(&[0, 1, 2].map(column), column(3));
-        let (rotation, scales) = (rotation(self.quaternion), [x, y, if self.pixdim[0] < 0.0 { -z } else { z }]);
-        let qform = from_steps(&[0, 1, 2].map(|axis| rotation[axis].map(|part| part * scales[axis])), self.offset);
-        let [qform_code, sform_code] = self.codes;
-        match sform.ok().filter(|_| sform_code > 0).or(qform.ok().filter(|_| qform_code > 0)) {
-            Some(mut geometry) => {
-                geometry.space = Some(Space::Ras);
-                geometry
-            }
-            None => Geometry::with_spacing([z, y, x]),
-        }
-    }
-
-    /// Coordinates that do not name the patient's directions are written as they are.
-    pub(super) fn of(geometry: &Geometry) -> Self {
-        let [z, y, x] = geometry.spacing;
-        if !is_placed(geometry) {
-            return Self { pixdim: [1.0, x, y, z], ..Self::default() };
-        }
-        let geometry = &geometry.in_space(Space::Ras).unwrap_or_else(|| geometry.clone());
-        let (steps, [along_z, along_y, along_x]) = (steps(geometry), geometry.orientation);
-        let handedness = dot(cross(along_x, along_y), along_z).signum();
+/// Sets the forms and `pixdim`. A geometry with only a spacing gets neither form.
+pub(super) fn write(header: &mut Header, given: &Geometry, time_step: f64) {
+    let geometry = given.in_lps().in_space(Space::Ras).expect("both name the patient's directions");
+    let ([z, y, x], steps, [along_z, along_y, along_x]) = (geometry.spacing, steps(&geometry), geometry.orientation);
+    let handedness = dot(cross(along_x, along_y), along_z).signum();
+    header.set(PIXDIM, &[handedness, x, y, z, time_step, 1.0, 1.0, 1.0]);
+    if is_placed(given) {
         let cosines = [dot(along_x, along_y), dot(along_x, along_z), dot(along_y, along_z)];
         let is_sheared = cosines.iter().any(|cosine| cosine.abs() > 1e-4);
-        Self {
-            codes: [if is_sheared { 0 } else { SCANNER }, SCANNER],
-            pixdim: [handedness, x, y, z],
-            quaternion: quaternion([along_x, along_y, along_z.map(|part| part * handedness)]),
-            offset: geometry.origin,
-            rows: array::from_fn(|index| steps.get(index % 4).unwrap_or(&geometry.origin)[index / 4]),
-        }
+        header.set(QFORM_CODE, &[if is_sheared { 0.0 } else { SCANNER }, SCANNER]);
+        header.set(QUATERN_B, &quaternion([along_x, along_y, along_z.map(|part| part * handedness)]));
+        header.set(QOFFSET_X, &geometry.origin);
+        let rows: [f64; 12] = array::from_fn(|index| steps.get(index % 4).unwrap_or(&geometry.origin)[index / 4]);
+        header.set(SROW_X, &rows);
     }
 }
 

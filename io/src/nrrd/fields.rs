@@ -1,26 +1,51 @@
 //! The lines of a header, and the forms of their values.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 use std::str::FromStr;
 
 use twinpath_core::limits::MAX_NRRD_HEADER_BYTES;
 use twinpath_core::{Error, ErrorKind, Result};
 
-use super::MAX_DIMENSION;
+use super::names::MAX_DIMENSION;
 use crate::error::{excerpt, failed, malformed, unsupported};
-use crate::input::RawFile;
 
-/// The values by name. A name's case and spaces do not matter.
-pub(super) struct Fields(HashMap<String, String>);
+#[derive(Default)]
+pub(super) struct Fields {
+    /// By [`key`].
+    values: HashMap<String, String>,
+    /// All that was read, in whatever encoding it has.
+    pub(super) text: Vec<u8>,
+}
 
-fn key(name: &str) -> String {
+/// A name's case and spaces do not matter.
+pub(super) fn key(name: &str) -> String {
     name.replace(' ', "").to_ascii_lowercase()
+}
+
+pub(super) enum Line<'t> {
+    Field(&'t str, &'t str),
+    /// The key of a pair of the writer's own.
+    Pair(&'t str),
+    Comment,
+    Other,
+}
+
+impl<'t> Line<'t> {
+    pub(super) fn of(line: &'t str) -> Self {
+        match (line.split_once(":="), line.split_once(':')) {
+            _ if line.starts_with('#') => Self::Comment,
+            // Such a key may hold a colon.
+            (Some((key, _)), _) if !key.contains(": ") => Self::Pair(key),
+            (_, Some((name, value))) => Self::Field(name, value.trim()),
+            _ => Self::Other,
+        }
+    }
 }
 
 impl Fields {
     /// Reads up to the empty line, which a detached header need not have.
-    pub(super) fn read(file: &mut RawFile) -> Result<Self> {
+    pub(super) fn read(mut file: impl BufRead) -> Result<Self> {
         match file.fill_buf().map_err(failed)? {
             [] => return Err(malformed("the file is empty")),
             start if !start.iter().zip(b"NRRD").all(|(found, wanted)| found == wanted) => {
@@ -28,45 +53,42 @@ impl Fields {
             }
             _ => {}
         }
-        let (mut header, mut fields) = (file.take(MAX_NRRD_HEADER_BYTES as u64), Self(HashMap::new()));
+        let (mut header, mut fields) = (file.take(MAX_NRRD_HEADER_BYTES as u64), Self::default());
         for number in 1.. {
-            let mut bytes = Vec::new();
-            header.read_until(b'\n', &mut bytes).map_err(failed)?;
+            let start = fields.text.len();
+            header.read_until(b'\n', &mut fields.text).map_err(failed)?;
             if header.limit() == 0 {
                 return Err(malformed(format!("the header has no end within {MAX_NRRD_HEADER_BYTES} bytes")));
             }
-            let text = String::from_utf8_lossy(&bytes);
-            let line = text.trim_end();
-            let field = line.split_once(':').filter(|_| !line.starts_with('#'));
-            if !bytes.ends_with(b"\n")
-                && fields.get("data file").is_none()
-                && field.is_none_or(|(name, _)| key(name) != "datafile")
-            {
+            let line = String::from_utf8_lossy(&fields.text[start..]);
+            let names_data = matches!(Line::of(&line), Line::Field(name, _) if key(name) == "datafile");
+            if !(line.ends_with('\n') || names_data || fields.values.contains_key("datafile")) {
                 return Err(malformed("the file is cut off inside its header, which has no empty line or `data file`"));
             }
-            match field {
+            let line = line.trim_end();
+            match Line::of(line) {
                 _ if number == 1 => check_version(line)?,
-                None if line.is_empty() => break,
-                None if line.starts_with('#') => {}
-                // A key and a value of the writer's own, whose key may hold a colon.
-                Some(_) if line.find(":=").is_some_and(|at| !line[..at].contains(": ")) => {}
-                Some((name, value)) => {
-                    if fields.0.insert(key(name), value.trim().into()).is_some() {
+                _ if line.is_empty() => break,
+                Line::Comment | Line::Pair(_) => {}
+                // The rest of such a header is file names.
+                Line::Field(_, value) if names_data && names_several_files(value) => {
+                    return Err(unsupported("its data lies in several files; join them, and name that one instead"));
+                }
+                Line::Field(name, value) => {
+                    if fields.values.insert(key(name), value.into()).is_some() {
                         return Err(malformed(format!("the header has the field {} twice", excerpt(name))));
                     }
-                    // The rest of such a header is file names.
-                    if key(name) == "datafile" && super::data::names_several_files(value) {
-                        return Err(unsupported("its data lies in several files; join them into one"));
-                    }
                 }
-                None => return Err(malformed(format!("line {number} of the header is no field: {}", excerpt(line)))),
+                Line::Other => {
+                    return Err(malformed(format!("line {number} of the header is no field: {}", excerpt(line))));
+                }
             }
         }
         Ok(fields)
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(&key(name)).map(String::as_str)
+        self.values.get(&key(name)).map(String::as_str)
     }
 
     pub(super) fn required(&self, name: &str) -> Result<&str> {
@@ -97,6 +119,16 @@ impl Fields {
             .ok_or_else(|| self.mistake(name, &format!("{count} {what}")))
     }
 
+    /// Whether the first axis holds the two parts of complex numbers.
+    pub(super) fn is_complex(&self) -> bool {
+        let starts_with = |name, item: &str| {
+            self.get(name).and_then(|all| items(all).next()).is_some_and(|first| first.eq_ignore_ascii_case(item))
+        };
+        starts_with("kinds", "complex")
+            && starts_with("sizes", "2")
+            && ["float", "double"].iter().any(|name| starts_with("type", name))
+    }
+
     pub(super) fn sizes(&self) -> Result<Vec<usize>> {
         let dimension = self.required("dimension")?.parse().ok().filter(|count| (1..=MAX_DIMENSION).contains(count));
         let dimension = dimension.ok_or_else(|| self.mistake("dimension", &format!("from 1 to {MAX_DIMENSION}")))?;
@@ -107,6 +139,13 @@ impl Fields {
         let positive = |item: &str| item.parse().ok().filter(|&size: &usize| size > 0);
         Ok(self.list("sizes", dimension, "positive whole numbers", positive)?.unwrap_or_default())
     }
+}
+
+/// A `LIST`, or a pattern with its first number, its last and its step.
+fn names_several_files(value: &str) -> bool {
+    let words: Vec<_> = value.split_whitespace().collect();
+    let are_numbers = words.iter().skip(1).all(|word| word.parse::<i64>().is_ok());
+    are_numbers && (words.first() == Some(&"LIST") || (words.len() >= 4 && words[0].contains('%')))
 }
 
 fn check_version(line: &str) -> Result<()> {

@@ -1,5 +1,7 @@
 //! NRRD and NIfTI: their forms, round trips, and bad files.
 
+mod library;
+
 use std::fs;
 use std::io::Write;
 
@@ -21,6 +23,12 @@ fn cpu() -> Device {
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn bzip2(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
@@ -61,7 +69,10 @@ fn every_form_of_nrrd_is_read() {
     let after_filler = gzip(&[b"xyz", SHORTS].concat());
     for bytes in [
         nrrd("# a comment: here;own:key:=value: 1;content: a:=b", SHORTS),
-        nrrd("endian: little;type: Signed Short Int", b"\x01\x00\x18\xFC\x00\x01 and more"),
+        nrrd("endian: little;type: Signed Short Int;byte skip: 0", b"\x01\x00\x18\xFC\x00\x01 and more"),
+        nrrd("", &[SHORTS, b"\r\n"].concat()),
+        nrrd("encoding: bz2", &bzip2(SHORTS)),
+        nrrd("encoding: bzip2;byte skip: -1", &bzip2(&[b"xyz", SHORTS].concat())),
         nrrd("lineskip: 2;byteskip: 1", &[b"one\r\ntwo\nx", SHORTS].concat()),
         nrrd("encoding: gz", &[gzip(&SHORTS[..1]), gzip(&SHORTS[1..]), b"\n".into()].concat()),
         nrrd("encoding: gzip;line skip: 1;byte skip: 3", &[b"one\n", &after_filler[..]].concat()),
@@ -89,7 +100,12 @@ fn bad_files_are_refused_with_the_cause() {
         ("sizes: 99999999999999999999999", SHORTS, TooLarge, "overflows"),
         ("sizes: -3", SHORTS, Format, "`sizes` must be 1 positive whole numbers, not \"-3\""),
         ("dimension: 2", SHORTS, Format, "`sizes` must be 2"),
-        ("encoding: bzip2", SHORTS, Unsupported, "its encoding is \"bzip2\""),
+        ("encoding: hex", SHORTS, Unsupported, "its encoding is \"hex\""),
+        ("sizes: 1", SHORTS, Format, "claims 2 bytes of data (i16, shape [1]), but it holds 6"),
+        ("sizes: 2", SHORTS, Format, "but it holds 6; mend `type` or `sizes`, or add `byte skip"),
+        ("sizes: 2;encoding: gzip", &gzip(SHORTS), Format, "too long"),
+        ("sizes: 2;encoding: bzip2", &bzip2(SHORTS), Format, "too long"),
+        ("encoding: text", b"1 2 3 4", Format, "too long"),
         ("type: block", SHORTS, Unsupported, "its type is \"block\""),
         ("encoding: gzip", &wrong_checksum, Format, "the gzip data is damaged"),
         ("encoding: text", b"1 2 40000", Format, "value 3 of the text, \"40000\", is not a number that i16 holds"),
@@ -111,11 +127,13 @@ fn bad_files_are_refused_with_the_cause() {
         (nifti(40, &shorts(&[2, 3, -1])), Format, "must be positive, not [3, -1]"),
         (gzip(&nifti(40, &shorts(&[3, 32767, 32767, 32767]))), Format, "but it holds at most"),
         (nifti(40, &shorts(&[5, 32767, 32767, 32767, 32767, 32767])), TooLarge, "overflows"),
-        (nifti(70, &shorts(&[128])), Unsupported, "colours"),
+        (nifti(70, &shorts(&[1536])), Unsupported, "datatype is 1536"),
+        (nifti(70, &shorts(&[2])), Format, "claims 3 bytes of data (u8, shape [3]), but it holds 6"),
+        (gzip(&nifti(40, &shorts(&[1, 1]))), Format, "too long"),
         (nifti(108, &1e30_f32.to_ne_bytes()), Format, "cut off before its data"),
         (nifti(108, &f32::NAN.to_ne_bytes()), Format, "at least 352, not NaN"),
-        (nifti(0, &540_u32.to_be_bytes()), Unsupported, "NIfTI-2"),
-        (nifti(344, b"ni1"), Unsupported, ".hdr and .img"),
+        (nifti(0, &540_u32.to_be_bytes()), Format, "cut off inside its header"),
+        (nifti(344, b"ni1"), Format, "name it .hdr"),
     ] {
         assert_fails(read(&folder, "a.nii", &bytes), kind, part);
     }
@@ -128,6 +146,7 @@ fn a_file_cut_anywhere_is_an_error_and_no_damage_is_a_panic() {
     for (name, bytes) in [
         ("a.nrrd", nrrd(placed, SHORTS)),
         ("a.nrrd", nrrd("encoding: gzip", &gzip(SHORTS))),
+        ("a.nrrd", nrrd("encoding: bzip2", &bzip2(SHORTS))),
         ("a.nii", nifti(252, &[1, 1, 1, 1])),
         ("a.nii.gz", gzip(&nifti(0, &[]))),
     ] {
@@ -162,11 +181,13 @@ fn a_detached_header_stays_in_its_folder_unless_allowed() {
 
 #[test]
 fn every_type_comes_back_from_every_format() -> Result<()> {
-    use NrrdEncoding::{Gzip, Raw, Text};
+    use NrrdEncoding::{Bzip2, Gzip, Raw, Text};
     let (folder, cpu) = (tempfile::tempdir().unwrap(), cpu());
     let values = cpu.upload(&[[0.0, 1.0, -2.5], [1e-40, 0.1, 3e18]])?;
     let forms = [("a.nrrd", Raw), ("a.nrrd", Gzip), ("a.nrrd", Text), ("a b.nhdr", Raw), ("a.nhdr", Gzip)];
-    for (name, encoding) in forms.into_iter().chain([("a.nhdr", Text), ("a.nii", Raw), ("a.nii.gz", Raw)]) {
+    for (name, encoding) in
+        forms.into_iter().chain([("a.nhdr", Text), ("a.nhdr", Bzip2), ("a.nii", Raw), ("a.nii.gz", Raw)])
+    {
         for &dtype in DType::ALL {
             with_element!(dtype, T => {
                 let (array, path) = (values.cast::<T>().eval()?, folder.path().join(name));
@@ -181,7 +202,7 @@ fn every_type_comes_back_from_every_format() -> Result<()> {
     let (long, path) =
         (cpu.eval(coordinate((700, 500), 0) * coordinate((700, 500), 1))?, folder.path().join("a.nii.gz"));
     write_array(&path, &long)?;
-    assert!(read_array(&cpu, &path)?.into_typed::<i64>()?.to_vec()? == long.to_vec()?);
+    assert!(read_array(&cpu, &path)?.into_typed::<i32>()?.cast::<i64>().eval()?.to_vec()? == long.to_vec()?);
     assert_fails(write_array(&path, &cpu.zeros::<u8, _>(40_000)?), Unsupported, "1 to 32767 elements");
     assert_fails(write_array(folder.path().join("b.nhdr"), &cpu.zeros::<u8, _>(0)?), Unsupported, "none empty");
     assert!(path.exists() && !folder.path().join("b.nhdr").exists() && !folder.path().join("b.raw").exists());
@@ -225,9 +246,13 @@ fn axes_that_are_not_spatial_are_not_taken_for_x_y_or_z() -> Result<()> {
     read(&folder, "a.nrrd", &nrrd(colours, SHORTS))?;
     let metadata = ArrayReader::open(&path)?.metadata().clone();
     assert_eq!(metadata.spacing(), Some(&[4.0, 2.0][..]));
-    assert_fails(read_volume::<f32>(&cpu, &path), Unsupported, "axis 0");
-    let as_nifti = ArrayWriter::create(folder.path().join("a.nii"))?.with_metadata(metadata);
-    assert_fails(as_nifti.write(&read_array(&cpu, &path)?), Unsupported, "axis 0");
+    assert_eq!((metadata.volume_order(), metadata.series_shape()), (vec![2, 0, 1], [3, 1, 1, 1]));
+    assert_fails(metadata.check_spatial_axes_are_last(), Unsupported, "volume_order");
+    assert_fails(read_volume::<f32>(&cpu, &path), Shape, "a series of 3 volumes");
+
+    let interleaved = "dimension: 2;sizes: 2 3;kinds: list space;type: uchar";
+    fs::write(&path, nrrd(interleaved, &[1, 2, 3, 4, 5, 6])).unwrap();
+    assert_eq!(ArrayReader::open(&path)?.read_series::<u8>(&cpu)?[1].to_vec()?, [2, 4, 6]);
 
     read(&folder, "a.nrrd", &nrrd("dimension: 3;sizes: 1 1 3;kinds: space space time", SHORTS))?;
     assert_fails(read_volume::<f32>(&cpu, &path), Shape, "a series of 3 volumes");

@@ -1,6 +1,9 @@
 //! Where a volume's voxels lie.
 
+use std::fmt;
+
 use crate::error::{Result, bail};
+use crate::layout::{Layout, broadcast_shapes};
 
 /// What the three coordinates of a position mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,6 +87,44 @@ impl Geometry {
         Some(Self { origin, orientation, space: Some(space), ..self.clone() })
     }
 
+    /// The same voxels in LPS. Coordinates that do not name the patient's directions are taken to be LPS, as in ITK.
+    pub fn in_lps(&self) -> Self {
+        self.in_space(Space::Lps).unwrap_or_else(|| Self { space: Some(Space::Lps), ..self.clone() })
+    }
+
+    /// The length of a unit such as `um`, `microns` or `cm`, in millimetres.
+    pub fn millimetres_in(unit: &str) -> Option<f64> {
+        Some(match unit.to_lowercase().replace("metre", "meter").trim_end_matches('s') {
+            "å" | "angstrom" => 1e-7,
+            "nm" | "nanometer" => 1e-6,
+            "um" | "µm" | "μm" | "micron" | "micrometer" => 1e-3,
+            "mm" | "millimeter" => 1.0,
+            "cm" | "centimeter" => 10.0,
+            "in" | "inch" | "inche" => 25.4,
+            "m" | "meter" if unit != "ms" => 1e3,
+            "km" | "kilometer" => 1e6,
+            _ => return None,
+        })
+    }
+
+    /// The same lengths in another unit. `None` unless [both are known](Self::millimetres_in).
+    pub fn in_unit(&self, unit: &str) -> Option<Self> {
+        let (from, to) = (Self::millimetres_in(self.unit.as_ref()?)?, Self::millimetres_in(unit)?);
+        let [spacing, origin] = [self.spacing, self.origin].map(|lengths| lengths.map(|length| length * (from / to)));
+        Some(Self { spacing, origin, unit: Some(unit.into()), ..self.clone() })
+    }
+
+    /// Whether both put each voxel of this shape in the same place, to a tenth of a voxel, which allows for the
+    /// rounding in headers. They are compared [in LPS](Self::in_lps), and no unit counts as mm.
+    pub fn lies_like(&self, other: &Self, shape: [usize; 3]) -> bool {
+        let [own, other] = [self, other].map(|given| given.in_unit("mm").as_ref().unwrap_or(given).in_lps());
+        let tolerance = 0.1 * own.spacing.into_iter().chain(other.spacing).fold(f64::INFINITY, f64::min);
+        (0..8).all(|corner: usize| {
+            let index = [0, 1, 2].map(|axis| ((corner >> axis & 1) * shape[axis].saturating_sub(1)) as f64);
+            own.position(index).into_iter().zip(other.position(index)).all(|(a, b)| (a - b).abs() < tolerance)
+        })
+    }
+
     /// Fails unless the spacing is positive, the directions have length 1, and all is finite.
     pub fn check(&self) -> Result<()> {
         if !self.spacing.iter().all(|&step| step > 0.0 && step.is_finite()) {
@@ -95,6 +136,43 @@ impl Geometry {
         let is_unit = |&[a, b, c]: &[f64; 3]| (a.hypot(b).hypot(c) - 1.0).abs() < 1e-4;
         if let Some(direction) = self.orientation.iter().find(|direction| !is_unit(direction)) {
             bail!(InvalidArgument, "geometry: a direction must have length 1, and {direction:?} does not");
+        }
+        Ok(())
+    }
+}
+
+/// In LPS, so that two can be compared by eye.
+impl fmt::Display for Geometry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { spacing, origin, orientation, unit, .. } = self.in_lps();
+        let short = |vector: [f64; 3]| vector.map(|part| part as f32 + 0.0);
+        let (spacing, origin, [z, y, x]) = (short(spacing), short(origin), orientation.map(short));
+        let unit = unit.as_deref().unwrap_or("with no unit");
+        write!(
+            f,
+            "the spacing {spacing:?} {unit}, and in LPS the origin {origin:?} and the directions {z:?} {y:?} {x:?}"
+        )
+    }
+}
+
+/// Marks the memory of a volume that has a geometry, so that no expression pairs voxels from different places.
+pub(crate) struct Placement {
+    pub(crate) geometry: Geometry,
+    /// That of the whole volume.
+    pub(crate) layout: Layout,
+}
+
+impl Placement {
+    /// Shapes that do not broadcast are left to their own error.
+    pub(crate) fn check_pairing(&self, other: &Self) -> Result<()> {
+        let shape = [0, 1, 2].map(|axis| self.layout.shape[axis].min(other.layout.shape[axis]));
+        let (a, b) = (&self.geometry, &other.geometry);
+        if a != b && broadcast_shapes(&self.layout.shape, &other.layout.shape).is_some() && !a.lies_like(b, shape) {
+            bail!(
+                InvalidArgument,
+                "the volumes differ in geometry: one has {a}, the other {b}; to match voxels by index all the same, \
+                 take the array of one with `into_array`"
+            );
         }
         Ok(())
     }
