@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from peers.gpu import MATVEC_SHAPES
 from peers.math import CASES as MATH_CASES
 from peers.matrices import SEGMENT_WIDTHS
+from peers.programs import DIMENSIONS, WIDTHS
 from results import Results
 
 
@@ -22,9 +23,17 @@ class Target:
 
 
 GPU_MATVECS = [f"gpu/{name}/{rows}x{columns}" for name in ("matvec", "matvec-t") for rows, columns in MATVEC_SHAPES]
+GPU_ROW_PROGRAMS = [f"gpu/{name}/{width}" for name in ("softmax", "layer-norm") for width in WIDTHS]
 CPU_MATH = [f"cpu/{row}" for row in MATH_CASES]
 # The speed-up that the geometric mean of some rows must reach.
-MEANS = {"the GPU's matvec rows": (GPU_MATVECS, 1.1), "the CPU's math rows": (CPU_MATH, 2)}
+MEANS = {
+    "the GPU's matvec rows": (GPU_MATVECS, 1.1),
+    "the GPU's softmax and layer norm rows": (GPU_ROW_PROGRAMS, 1.05),
+    "the CPU's math rows": (CPU_MATH, 2),
+}
+AXES_CASES = """rows-of-3 rows-of-50 rows-of-300 rows-of-5001 3-columns columns first-of-3 middle-of-3 short-middle
+    outer-of-3 channels odd-of-4 transposed-rows transposed-all reversed-all transposed-planes"""
+AXES = [f"axes/{case}/{name}" for case in AXES_CASES.split() for name in ("sum", "max", "variance", "argmax")]
 
 TARGETS = {
     "gpu/add": Target(of_ceiling=0.97),
@@ -37,6 +46,10 @@ TARGETS = {
     "gpu/sum": Target(speedup=0.95),
     "gpu/stats": Target(speedup=1.7),
     **{row: Target(speedup=0.95, of_ceiling=None if "4096x4096" in row else 0.8) for row in GPU_MATVECS},
+    **{f"gpu/{row}": Target(of_ceiling=0.85) for row in AXES},
+    **{row: Target(speedup=0.95) for row in GPU_ROW_PROGRAMS},
+    **{f"gpu/nearest/{dimensions}": Target(speedup=1) for dimensions in DIMENSIONS},
+    "gpu/stencil": Target(speedup=1),
     "gpu/fft": Target(speedup=0.95),
     "gpu/gaussian": Target(speedup=7),
     "gpu/upload": Target(speedup=3.5),
@@ -62,6 +75,8 @@ TARGETS = {
     "cpu/to-f16": Target(speedup=10),
     "cpu/gaussian": Target(speedup=10),
     "cpu/sum": Target(speedup=1.5),
+    **{f"cpu/{row}": Target(of_ceiling=0.6) for row in AXES},
+    **{f"cpu/{name}/{width}": Target(speedup=1) for name in ("softmax", "layer-norm") for width in WIDTHS},
     "cpu/matvec/8192x8192": Target(speedup=0.95),
     "cpu/matvec-t/8192x8192": Target(speedup=0.95),
 }
@@ -76,6 +91,7 @@ CEILINGS = {
     # The download runs beside the upload, which is twice as large.
     "gpu/columns": ("gpu/upload-pinned", 2 / 3),
     "gpu/": ("gpu/copy", 1),
+    "cpu/axes/": ("cpu/sum", 1),
     "cpu/": ("cpu/copy", 1),
 }
 

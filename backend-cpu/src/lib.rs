@@ -6,23 +6,22 @@ mod count;
 mod fft;
 mod gather;
 mod interrupt;
-mod lanes;
 mod machine;
 mod map;
 mod matmul;
-mod matvec;
 mod memory;
 mod pipeline;
 mod reduce;
-mod segments;
+mod rows;
 mod simd;
 mod strided;
 mod transfer;
+mod transpose;
 mod workers;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MatMul,
-    MatVec, MemoryLedger, Pipeline, Reduce, ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MapRows,
+    MatMul, MemoryLedger, Pipeline, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
 
@@ -114,8 +113,12 @@ unsafe impl ComputeBackend for CpuBackend {
         self.stopwatch.time(Phase::Compute, || reduce::run(self, job))
     }
 
-    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
-        self.stopwatch.time(Phase::Compute, || segments::run(self, job))
+    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
+        rows::fit(&self.workers, job)
+    }
+
+    fn map_rows(&self, job: &MapRows<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || rows::run(self, job))
     }
 
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
@@ -124,10 +127,6 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || matmul::run(self, job))
-    }
-
-    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
-        self.stopwatch.time(Phase::Compute, || matvec::run(self, job))
     }
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {

@@ -4,7 +4,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Map, Source};
 
 use crate::CpuBackend;
-use crate::block::{Evaluator, Kind, Plan, Space};
+use crate::block::{Blocking, Evaluator, Kind, Plan, Space};
 use crate::memory::UncachedWrites;
 use crate::strided::Strided;
 
@@ -35,7 +35,7 @@ pub(crate) fn run(backend: &CpuBackend, job: &Map<'_>) -> Result<()> {
 }
 
 /// Goes tile by tile over `axis` and the last axis, so that whole cache lines are used along both.
-pub(crate) fn store_tiled(
+fn store_tiled(
     backend: &CpuBackend,
     evaluation: &Evaluation<'_>,
     space: &Space,
@@ -99,19 +99,18 @@ fn store(
     let (positions, grain) = (space.positions(), tile.unwrap_or(GRAIN));
     let bypasses_cache =
         !uses_cache && UncachedWrites::pay_for(positions * destination.size) && destination.is_packed(&space.shape);
-    let plan = Plan::new(backend.simd, evaluation, space, Some(destination).filter(|_| !bypasses_cache), tile)?;
+    let blocking =
+        tile.map_or(Blocking::Stored { destination: Some(destination).filter(|_| !bypasses_cache) }, Blocking::Fixed);
+    let plan = Plan::new(backend.simd, evaluation, space, blocking)?;
     backend.workers.split(positions.div_ceil(grain), grain * (plan.cost() + destination.size), &|grains| {
         let (mut evaluator, uncached) = (Evaluator::new(&plan), bypasses_cache.then(UncachedWrites::begin));
         for block in plan.blocks(grains.start * grain..positions.min(grains.end * grain)) {
-            let bytes = block.len() * destination.size;
+            let (out, bytes) = (destination.at(block.start as isize), block.len() * destination.size);
             // SAFETY: the core holds the destination exclusively, and each of its elements is in one block only.
             unsafe {
-                match (destination.packed(&space.shape, &block), &uncached) {
-                    (Some(out), Some(uncached)) => uncached.copy(evaluator.compute(block), out, bytes),
-                    (Some(out), None) => evaluator.write(block, out),
-                    (None, _) => {
-                        destination.scatter(backend.simd, &space.shape, block.clone(), evaluator.compute(block))
-                    }
+                match &uncached {
+                    Some(uncached) => uncached.copy(evaluator.compute(block.into()), out, bytes),
+                    None => evaluator.store(block.into(), destination),
                 }
             }
         }

@@ -4,8 +4,6 @@
 //! apart gets that from the processor, and prefetching only slows it. Other loops ask for lines a little early and
 //! a few at a time: a long burst of requests stalls the core just as the misses would.
 
-use std::ops::Range;
-
 /// The bytes in a cache line.
 pub(crate) const CACHE_LINE: usize = 64;
 
@@ -74,18 +72,6 @@ impl Drop for UncachedWrites {
         #[cfg(target_arch = "x86_64")]
         unsafe {
             std::arch::x86_64::_mm_sfence();
-        }
-    }
-}
-
-/// Visits `0..len` in runs of up to `run`, taken in turn from [`STREAMS`] parts of it.
-#[inline(always)]
-pub(crate) fn interleave(len: usize, run: usize, mut visit: impl FnMut(Range<usize>)) {
-    let turns = len.div_ceil(run * STREAMS);
-    for turn in 0..turns * STREAMS {
-        let start = (turn % STREAMS * turns + turn / STREAMS) * run;
-        if start < len {
-            visit(start..len.min(start + run));
         }
     }
 }

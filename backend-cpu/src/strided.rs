@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::memory::{AHEAD, CACHE_LINE, prefetch};
 use crate::simd::{Simd, vectorized};
+use crate::transpose::transpose;
 
 pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
@@ -21,10 +22,46 @@ pub(crate) struct Strided {
     pub(crate) strides: Strides,
 }
 
-/// Part of a range of positions: a piece of one row, or several whole rows.
+/// The same stretch of positions in some neighbouring lines. A line is all positions that share the indices up to
+/// and including `axis`.
+#[derive(Clone, Copy)]
+pub(crate) struct Tile {
+    pub(crate) start: usize,
+    pub(crate) len: usize,
+    pub(crate) lines: usize,
+    pub(crate) axis: usize,
+    /// The positions in a whole line.
+    pub(crate) pitch: usize,
+}
+
+impl Tile {
+    pub(crate) fn positions(&self) -> usize {
+        self.lines * self.len
+    }
+
+    /// Just past its last position.
+    pub(crate) fn end(&self) -> usize {
+        self.start + (self.lines - 1) * self.pitch + self.len
+    }
+
+    fn as_range(&self) -> Option<Range<usize>> {
+        (self.lines == 1 || self.len == self.pitch).then(|| self.start..self.end())
+    }
+}
+
+impl From<Range<usize>> for Tile {
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start, len: range.len(), lines: 1, axis: 0, pitch: usize::MAX }
+    }
+}
+
+/// Part of a tile that two strides describe.
+#[derive(Clone, Copy)]
 pub(crate) struct Patch {
-    /// How many of the range's positions come before it.
+    /// How many of the tile's positions come before its first.
     pub(crate) skipped: usize,
+    /// How many of them it is from one of its rows to the next.
+    pub(crate) pitch: usize,
     /// The offset of its first position.
     pub(crate) offset: isize,
     pub(crate) shape: [usize; 2],
@@ -51,23 +88,52 @@ impl Strided {
     pub(crate) fn is_packed(&self, shape: &[usize]) -> bool {
         let mut step = 1;
         shape.iter().zip(&self.strides).rev().all(|(&len, &stride)| {
-            let follows = stride == step;
+            let follows = stride == step || len == 1;
             step *= len as isize;
             follows
         })
     }
 
-    /// The address of some positions, if they follow each other in memory.
-    pub(crate) fn packed(&self, shape: &[usize], range: &Range<usize>) -> Option<*mut u8> {
-        if self.is_packed(shape) {
-            return Some(self.at(range.start as isize));
+    /// The address of a tile, if its positions follow each other in memory.
+    pub(crate) fn packed(&self, shape: &[usize], tile: &Tile) -> Option<*mut u8> {
+        if tile.as_range().is_some() && self.is_packed(shape) {
+            return Some(self.at(tile.start as isize));
         }
         let columns = shape[shape.len() - 1];
-        let in_one_run = self.strides[shape.len() - 1] == 1 && range.start % columns + range.len() <= columns;
-        in_one_run.then(|| self.at(self.offset(shape, range.start)))
+        let is_one_run = self.strides[shape.len() - 1] == 1 && tile.start % columns + tile.len <= columns;
+        let runs_on = || self.strides[tile.axis] == tile.len as isize && tile.lines <= lines_left(shape, tile, 0);
+        (is_one_run && (tile.lines == 1 || runs_on())).then(|| self.at(self.offset(shape, tile.start)))
     }
 
-    pub(crate) fn for_each_patch(&self, shape: &[usize], range: Range<usize>, mut visit: impl FnMut(Patch)) {
+    pub(crate) fn for_each_patch(&self, shape: &[usize], tile: &Tile, mut visit: impl FnMut(Patch)) {
+        if let Some(range) = tile.as_range() {
+            return self.for_each_patch_of_range(shape, range, visit);
+        }
+        let (mut line, stride) = (0, self.strides[tile.axis]);
+        while line < tile.lines {
+            let (start, lines) = (tile.start + line * tile.pitch, lines_left(shape, tile, line).min(tile.lines - line));
+            self.for_each_patch_of_range(shape, start..start + tile.len, |patch| {
+                let (skipped, [rows, columns]) = (line * tile.len + patch.skipped, patch.shape);
+                // Of the three directions, short rows are better taken with their neighbours than with the lines.
+                if rows > 1 && columns < SHORT {
+                    for line in 0..lines {
+                        let offset = patch.offset + line as isize * stride;
+                        visit(Patch { skipped: skipped + line * tile.len, offset, ..patch });
+                    }
+                    return;
+                }
+                for row in 0..rows {
+                    let (skipped, offset) = (skipped + row * columns, patch.offset + row as isize * patch.strides[0]);
+                    let (shape, strides) = ([lines, columns], [stride, patch.strides[1]]);
+                    visit(Patch { skipped, pitch: tile.len, offset, shape, strides });
+                }
+            });
+            line += lines;
+        }
+    }
+
+    /// Each patch is a piece of one row, or several whole rows.
+    fn for_each_patch_of_range(&self, shape: &[usize], range: Range<usize>, mut visit: impl FnMut(Patch)) {
         let last = shape.len() - 1;
         let (rows, row_stride) = if last > 0 { (shape[last - 1], self.strides[last - 1]) } else { (1, 0) };
         let (columns, strides) = (shape[last], [row_stride, self.strides[last]]);
@@ -80,9 +146,26 @@ impl Strided {
                 [(left / columns).min(rows - position / columns % rows), columns]
             };
             let offset = self.offset(shape, position);
-            visit(Patch { skipped: position - range.start, offset, shape: patch, strides });
+            visit(Patch { skipped: position - range.start, pitch: patch[1], offset, shape: patch, strides });
             position += patch[0] * patch[1];
         }
+    }
+
+    /// Asks for the memory of a tile, where that lies in runs.
+    pub(crate) fn prefetch(&self, shape: &[usize], tile: &Tile) {
+        self.for_each_patch(shape, tile, |Patch { offset, mut shape, mut strides, .. }| {
+            if strides[1] != 1 {
+                shape.reverse();
+                strides.reverse();
+            }
+            let (runs, len) = match strides {
+                [0, 1] => (1, shape[1]),
+                [pitch, 1] if pitch == shape[1] as isize => (1, shape[0] * shape[1]),
+                [_, 1] => (shape[0], shape[1]),
+                _ => (0, 0),
+            };
+            (0..runs as isize).for_each(|run| prefetch(self.at(offset + run * strides[0]).addr(), len * self.size));
+        });
     }
 
     /// Copies some positions into a block.
@@ -90,10 +173,10 @@ impl Strided {
     /// # Safety
     ///
     /// The positions can be read. The block is aligned, has room for them, and overlaps none.
-    pub(crate) unsafe fn gather(&self, simd: Simd, shape: &[usize], range: Range<usize>, block: *mut u8) {
-        self.for_each_patch(shape, range, |patch| {
-            let packed = (block.wrapping_add(patch.skipped * self.size), [patch.shape[1] as isize, 1]);
-            // SAFETY: a patch is a part of the range.
+    pub(crate) unsafe fn gather(&self, simd: Simd, shape: &[usize], tile: &Tile, block: *mut u8) {
+        self.for_each_patch(shape, tile, |patch| {
+            let packed = (block.wrapping_add(patch.skipped * self.size), [patch.pitch as isize, 1]);
+            // SAFETY: a patch is a part of the tile.
             unsafe { copy_grid(simd, self.size, patch.shape, packed, (self.at(patch.offset), patch.strides)) }
         });
     }
@@ -103,13 +186,18 @@ impl Strided {
     /// # Safety
     ///
     /// The positions can be written. The block is aligned, holds as many elements, and overlaps none.
-    pub(crate) unsafe fn scatter(&self, simd: Simd, shape: &[usize], range: Range<usize>, block: *const u8) {
-        self.for_each_patch(shape, range, |patch| {
-            let packed = (block.wrapping_add(patch.skipped * self.size), [patch.shape[1] as isize, 1]);
-            // SAFETY: a patch is a part of the range.
+    pub(crate) unsafe fn scatter(&self, simd: Simd, shape: &[usize], tile: &Tile, block: *const u8) {
+        self.for_each_patch(shape, tile, |patch| {
+            let packed = (block.wrapping_add(patch.skipped * self.size), [patch.pitch as isize, 1]);
+            // SAFETY: a patch is a part of the tile.
             unsafe { copy_grid(simd, self.size, patch.shape, (self.at(patch.offset), patch.strides), packed) }
         });
     }
+}
+
+/// The lines from one of a tile's to the end of their axis.
+fn lines_left(shape: &[usize], tile: &Tile, line: usize) -> usize {
+    shape[tile.axis] - (tile.start / tile.pitch + line) % shape[tile.axis]
 }
 
 /// Copies rows and columns of elements of `size` bytes. Each side is an address and two strides.
@@ -124,6 +212,18 @@ pub(crate) unsafe fn copy_grid(
     to: (*mut u8, [isize; 2]),
     from: (*const u8, [isize; 2]),
 ) {
+    let turned = match (to.1, from.1) {
+        _ if shape.contains(&1) => None,
+        ([to_pitch, 1], [1, from_pitch]) if from_pitch != 0 => Some(([shape[1], shape[0]], to_pitch, from_pitch)),
+        ([1, to_pitch], [from_pitch, 1]) if from_pitch != 0 => Some((shape, to_pitch, from_pitch)),
+        _ => None,
+    };
+    // SAFETY: the caller's promise.
+    if turned.is_some_and(|(runs, to_pitch, from_pitch)| unsafe {
+        transpose(simd, size, runs, (to.0, to_pitch), (from.0, from_pitch))
+    }) {
+        return;
+    }
     let copy = match size {
         1 => copy_grid_of::<u8>,
         2 => copy_grid_of::<u16>,

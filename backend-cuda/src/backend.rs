@@ -5,8 +5,8 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MatMul, MatVec,
-    MemoryLedger, Pipeline, Recorded, Reduce, ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MapRows, MatMul,
+    MemoryLedger, Pipeline, Recorded, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 use twinpath_kernels::{Architecture, Compiler};
@@ -21,7 +21,7 @@ use crate::pipeline::{self, Pipes};
 use crate::stream::Stream;
 use crate::timing::Timeline;
 use crate::transfer::Staging;
-use crate::{convolve, driver, fft, matvec, reduce, replay, segments};
+use crate::{convolve, driver, fft, reduce, replay};
 
 /// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
 pub struct CudaBackend {
@@ -151,8 +151,12 @@ unsafe impl ComputeBackend for CudaBackend {
         reduce::run(self, job)
     }
 
-    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
-        segments::run(self, job)
+    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
+        reduce::holds_rows(self, job)
+    }
+
+    fn map_rows(&self, job: &MapRows<'_>) -> Result<()> {
+        reduce::map_rows(self, job)
     }
 
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
@@ -162,10 +166,6 @@ unsafe impl ComputeBackend for CudaBackend {
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
         driver::refuse_if_inherited()?;
         matmul::run(self, job)
-    }
-
-    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
-        matvec::run(self, job)
     }
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use twinpath_core::backend::order::LEAF;
 use twinpath_core::{Error, ErrorKind, Phase, Result};
 use twinpath_kernels::{Compiled, Kernel, Launch};
 
@@ -38,30 +37,6 @@ impl CudaBackend {
         self.timeline.time(&self.stream, Phase::Compute, || unsafe {
             kernel.1.launch(&self.stream, geometry, &mut [words.as_ptr().cast_mut().cast()])
         })
-    }
-
-    /// Reduces rows of `terms` level by level, until each has one result in `destination`.
-    ///
-    /// `launch_level` gets the address and the length of the rows of earlier results, if there are any, and where to write.
-    /// `bytes_per_leaf` is the size of one result from each row.
-    pub(crate) fn launch_levels(
-        &self,
-        mut terms: usize,
-        bytes_per_leaf: usize,
-        destination: usize,
-        launch_level: impl Fn(Option<(usize, usize)>, usize) -> Result<()>,
-    ) -> Result<()> {
-        let mut earlier: Option<DeviceMemory> = None;
-        loop {
-            let leaves = terms.div_ceil(LEAF);
-            let results = (leaves > 1).then(|| self.take_memory(leaves.saturating_mul(bytes_per_leaf))).transpose()?;
-            let source = earlier.as_ref().map(|memory| (memory.address(), terms));
-            launch_level(source, results.as_ref().map_or(destination, DeviceMemory::address))?;
-            if results.is_none() {
-                return Ok(());
-            }
-            (earlier, terms) = (results, leaves);
-        }
     }
 
     fn function(&self, kernel: &Kernel) -> Result<Arc<(Module, Function)>> {

@@ -1,33 +1,22 @@
-//! Reductions.
+//! Reductions. The scratch is one total for each leaf.
 
-use twinpath_core::backend::Reduce;
-use twinpath_core::{ErrorKind, Phase, Result};
-use twinpath_kernels::reduce::{plan_results, plan_values, result_size};
-use twinpath_kernels::slabs::{Slabs, Step};
+use twinpath_core::Result;
+use twinpath_core::backend::{MapRows, Reduce};
+use twinpath_kernels::{reduce, rows};
 
 use crate::CudaBackend;
+use crate::memory::DeviceMemory;
 
 pub(crate) fn run(backend: &CudaBackend, job: &Reduce<'_>) -> Result<()> {
-    let terms = job.evaluation.positions();
-    backend.launch_levels(terms, result_size(job), job.destination.address(), |earlier, destination| match earlier {
-        None => reduce_values(backend, job, destination),
-        Some((results, count)) => backend.launch(&plan_results(job, results, count, destination)?),
-    })
+    let scratch = reduce::scratch_bytes(job).map(|bytes| backend.take_memory(bytes)).collect::<Result<Vec<_>>>()?;
+    let addresses: Vec<_> = scratch.iter().map(DeviceMemory::address).collect();
+    (0..=scratch.len()).try_for_each(|level| backend.launch(&reduce::plan(job, level, &addresses)?))
 }
 
-fn reduce_values(backend: &CudaBackend, job: &Reduce<'_>, destination: usize) -> Result<()> {
-    let directly = || backend.launch(&plan_values(job, destination)?);
-    let Some(slabs) = Slabs::new(job) else { return directly() };
-    let scratch = match backend.take_memory(slabs.scratch_bytes()) {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory => return directly(),
-        taken => taken?,
-    };
-    slabs.plan(scratch.address(), destination, |step| match step {
-        Step::Launch(launch) => backend.launch(&launch),
-        Step::Copy { destination, source, bytes } => {
-            // SAFETY: the ranges lie apart in the scratch memory, which is freed in the stream's order.
-            let copy = || unsafe { backend.stream.copy_on_device(destination, source, bytes) };
-            backend.timeline.time(&backend.stream, Phase::Compute, copy)
-        }
-    })
+pub(crate) fn holds_rows(backend: &CudaBackend, job: &MapRows<'_>) -> bool {
+    rows::plan(job, backend.architecture).is_ok()
+}
+
+pub(crate) fn map_rows(backend: &CudaBackend, job: &MapRows<'_>) -> Result<()> {
+    backend.launch(&rows::plan(job, backend.architecture)?)
 }

@@ -87,6 +87,19 @@ fn same_bits<T: Value>(what: &dyn Display, role: &str, actual: &[T], expected: &
 
 #[inline(always)]
 fn is_same(left: Scalar, right: Scalar) -> bool {
+    match (left, right) {
+        (Scalar::CF32(a), Scalar::CF32(b)) => {
+            is_same_real(a.re.into(), b.re.into()) && is_same_real(a.im.into(), b.im.into())
+        }
+        (Scalar::CF64(a), Scalar::CF64(b)) => {
+            is_same_real(a.re.into(), b.re.into()) && is_same_real(a.im.into(), b.im.into())
+        }
+        _ => is_same_real(left, right),
+    }
+}
+
+#[inline(always)]
+fn is_same_real(left: Scalar, right: Scalar) -> bool {
     #[allow(clippy::eq_op, reason = "only a NaN differs from itself")]
     let both_nan = || left != left && right != right;
     std::mem::discriminant(&left) == std::mem::discriminant(&right) && (bits_of(left) == bits_of(right) || both_nan())
@@ -94,6 +107,9 @@ fn is_same(left: Scalar, right: Scalar) -> bool {
 
 /// The value, its type and its bits.
 pub(crate) fn show(value: Scalar) -> String {
+    if value.dtype().is_complex() {
+        return format!("{value} ({})", value.dtype());
+    }
     format!("{value} ({} {:#0width$x})", value.dtype(), bits_of(value), width = 2 + 2 * value.dtype().size())
 }
 

@@ -21,6 +21,7 @@ mod compare;
 mod families;
 mod model;
 mod precise;
+mod reduced;
 mod report;
 mod values;
 mod window;

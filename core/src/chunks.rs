@@ -5,9 +5,9 @@
 use smallvec::SmallVec;
 
 pub use crate::backend::pipeline::{Queue, Steps};
-use crate::backend::{Block, Buffer, Input, Map, Pipeline, Place, ReduceSegments, SegmentOp, Segmentation, Source};
-use crate::graph::Graph;
-use crate::{DType, Device, Result, Scalar};
+use crate::backend::{Block, Buffer, Input, Map, Pipeline, Place, Reduce, Source};
+use crate::graph::{Graph, Reduction};
+use crate::{DType, Device, Result};
 
 /// The device memory that chunks pass through. Sizes are in bytes, and multiples of 8.
 pub struct Blocks {
@@ -71,7 +71,7 @@ impl Queue<'_> {
     ) -> Result<()> {
         let input = |(place, (_, dtype))| Input { source: Source::Array(place), dtype, strides: &[1] };
         let inputs: SmallVec<[_; 8]> = inputs.zip(graph.slots()).map(input).collect();
-        graph.with_evaluation(&[rows], &inputs, |evaluation| {
+        graph.with_evaluation(&[rows], &inputs, &[], |evaluation| {
             self.0.map(&Map { evaluation, destination, strides: &[1], is_fresh: false })
         })
     }
@@ -81,18 +81,18 @@ impl Queue<'_> {
     /// # Safety
     ///
     /// The values exist, their types suit `op`, and the destination has room for the results.
-    pub unsafe fn reduce(self, op: SegmentOp, runs: &Runs<'_>, destination: Place<'_>) -> Result<()> {
+    pub unsafe fn reduce(self, op: Reduction, runs: &Runs<'_>, destination: Place<'_>) -> Result<()> {
         let &Runs { values, stored, dtype, count, len } = runs;
-        self.0.reduce_segments(&ReduceSegments {
-            op,
-            values,
-            values_dtype: stored,
-            stride: 1,
-            dtype,
-            count,
-            segmentation: Segmentation::Equal { len, pitch: len as isize },
-            empty: Scalar::U8(0).cast_to(if op == SegmentOp::Sum { dtype } else { stored }),
-            destination,
+        let (fold, terms) = op.terms(Graph::slot(0, &[], stored).cast(dtype)?)?;
+        let total_type = fold.total_type(terms.dtype());
+        let finish = Graph::slot(0, &[], total_type).cast(if op == Reduction::Sum { dtype } else { stored })?;
+        let values = Input { source: Source::Array(values), dtype: stored, strides: &[len as isize, 1] };
+        let totals = Input { source: Source::Total, dtype: total_type, strides: &[0] };
+        terms.with_evaluation(&[count, len], &[values], &[], |terms| {
+            finish.with_evaluation(&[count], &[totals], &[], |evaluation| {
+                let finish = Map { evaluation, destination, strides: &[1], is_fresh: false };
+                self.0.reduce(&Reduce { fold, terms, kept: 1, segments: &[], finish })
+            })
         })
     }
 }

@@ -7,8 +7,9 @@ use ndarray::{Dimension, IntoDimension, Ix1, Ix2};
 use crate::access::Access;
 use crate::backend::Gather;
 use crate::error::{Result, bail};
+use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
-use crate::{Array, ArrayBase, Device, Element, Integer, Matrix, Vector, cast};
+use crate::{Array, ArrayBase, Device, Element, Expr, Integer, IntoExpr, Matrix, Vector, cast};
 
 /// Indices on a device, for [`gather`](ArrayBase::gather). They may repeat and come in any order.
 ///
@@ -67,6 +68,19 @@ impl fmt::Debug for Indices {
 }
 
 impl<S: Access, T, D> ArrayBase<S, T, D> {
+    /// The elements at computed indices, as an expression: `table.at([&codes])`, `image.at([y, x])`.
+    ///
+    /// There is an index for each axis, and they broadcast together. Where one is negative or past the end the value
+    /// is 0, so nothing is checked beforehand and nothing waits. To repeat the edge instead, [`clip`](Self::clip) it.
+    #[doc(alias = "lookup", alias = "take")]
+    pub fn at<'a, I: Integer, E: IntoExpr<'a, I>>(
+        &'a self,
+        indices: impl IntoIterator<Item = E>,
+    ) -> Expr<'a, T, E::Dim> {
+        let indices: Result<_> = indices.into_iter().map(|index| index.into_expr().into_graph()).collect();
+        Expr::new(indices.and_then(|indices| Graph::load(self.view().into_any(), indices)))
+    }
+
     /// A new array of the slices at some indices of an axis: `data.gather(0, &batch)` picks rows.
     #[doc(alias = "take", alias = "index_select")]
     pub fn gather(&self, axis: usize, indices: &Indices) -> Result<Array<T, D>> {

@@ -30,12 +30,11 @@ mod matmul;
 mod matvec;
 pub mod nested;
 mod pinned;
+mod plan;
 mod random;
 mod reduce;
 mod replay;
 mod scalar;
-mod segments;
-mod stats;
 mod timing;
 mod volume;
 
@@ -53,11 +52,13 @@ pub use expr::{Expr, IntoExpr, coordinate};
 pub use fft::{Filter, Frequencies};
 pub use gather::Indices;
 pub use geometry::{Geometry, Space};
+pub use graph::Axes;
 pub use pinned::PinnedVec;
+#[doc(hidden)]
+pub use plan::inspect;
+pub use reduce::{Offsets, Over, Segments, Stats};
 pub use replay::{Arguments, Replay};
 pub use scalar::Scalar;
-pub use segments::{Offsets, Segments};
-pub use stats::Stats;
 pub use timing::{Phase, Timings};
 pub use volume::{Border, Change, Padding, Volume};
 

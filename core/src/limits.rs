@@ -11,6 +11,9 @@ pub const MAX_RANK: usize = 32;
 /// The most steps in one expression. Each distinct array, number and operation is a step.
 pub const MAX_STEPS: usize = 1024;
 
+/// The deepest that reductions may nest within one expression.
+pub const MAX_REDUCTION_DEPTH: usize = 64;
+
 /// The deepest that parentheses, calls and operators may nest in a text expression.
 pub const MAX_NESTING: usize = 100;
 

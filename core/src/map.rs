@@ -3,25 +3,11 @@
 use ndarray::Dimension;
 
 use crate::access::{Access, WriteAccess};
-use crate::backend::{Evaluation, Place};
 use crate::error::{Result, bail};
-use crate::graph::lower::Target;
 use crate::graph::{Graph, Identity, Origin};
 use crate::layout::{ShapeText, broadcasts_to};
+use crate::plan::{self, Target};
 use crate::{Array, ArrayBase, Device, Element, Expr, IntoExpr};
-
-/// The descriptor of [`ComputeBackend::map`](crate::backend::ComputeBackend::map). The order of the work is free.
-#[non_exhaustive]
-pub struct Map<'a> {
-    /// What to compute. Its type is the destination's.
-    pub evaluation: Evaluation<'a>,
-    /// Where the first position's value goes.
-    pub destination: Place<'a>,
-    /// The destination's strides, in elements, falling in magnitude. No two positions share an element.
-    pub strides: &'a [isize],
-    /// Whether the destination has just been allocated. It is only a hint.
-    pub is_fresh: bool,
-}
 
 impl<T, D> Expr<'_, T, D> {
     /// Computes the expression into a new array, on the device of its arrays.
@@ -56,7 +42,7 @@ impl<S: WriteAccess, T: Element, D: Dimension> ArrayBase<S, T, D> {
     /// Changes the array in place, in one pass: `w.update(|w| w - 0.1 * &gradient)`.
     ///
     /// The closure's argument stands for the old element at each position. It can be used only to build the
-    /// result: evaluating or reducing it is an error.
+    /// result, also through [`over`](Expr::over): evaluating it by itself is an error.
     pub fn update<'a, E: IntoExpr<'a, T>>(&mut self, change: impl FnOnce(Expr<'a, T, D>) -> E) -> Result<()> {
         let identity = Identity::new();
         let old = Graph::leaf(Origin::Destination(identity), self.layout.clone(), self.dtype());
@@ -77,10 +63,8 @@ impl<S: WriteAccess, T, D> ArrayBase<S, T, D> {
             let (value, destination) = (ShapeText(graph.shape()), ShapeText(self.shape()));
             bail!(Shape, "assign: a value of shape {value} does not fit a destination of shape {destination}");
         }
-        let target = Target { place: self.place(), layout: &self.layout, identity };
-        graph.cast(self.dtype())?.lower(self.device(), Some(&target), |evaluation, strides| {
-            self.device().backend().map(&Map { evaluation, destination: target.place, strides, is_fresh })
-        })
+        let target = Target { place: self.place(), layout: &self.layout, is_fresh };
+        plan::store(self.device(), &graph.cast(self.dtype())?, &target, identity)
     }
 }
 

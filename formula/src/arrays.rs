@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use twinpath_core::backend::{BinaryOp, CompareOp, ReduceOp};
-use twinpath_core::graph::Graph;
+use twinpath_core::backend::{BinaryOp, CompareOp};
+use twinpath_core::graph::{self, Graph};
 use twinpath_core::{AnyArray, AnyView, DType, Device, Error, Expr, Result, Scalar, Untyped};
 
 use crate::formula::Formula;
@@ -63,10 +63,10 @@ impl<'a> Scope<'a> for Arrays<'_, 'a> {
         }
         let values = terms.value.into_graph();
         let result: AnyArray = match reduction {
-            Reduction::Sum => values.cast(dtype)?.sum(self.device),
-            Reduction::Min => values.extreme(self.device, ReduceOp::Min),
-            Reduction::Max => values.extreme(self.device, ReduceOp::Max),
-            Reduction::Mean => values.mean(self.device),
+            Reduction::Sum => whole(self.device, values.cast(dtype)?, graph::Reduction::Sum),
+            Reduction::Min => whole(self.device, values, graph::Reduction::Min),
+            Reduction::Max => whole(self.device, values, graph::Reduction::Max),
+            Reduction::Mean => whole(self.device, values, graph::Reduction::Mean),
         }?;
         let checks = first_failure(self.device, &terms.checks)?.iter().map(|error| Check::found(None, error)).collect();
         let result = Term { checks, ..Term::plain(Graph::owned(result)) };
@@ -86,12 +86,16 @@ fn first_failure(device: &Device, checks: &[Check<'_>]) -> Result<Option<Error>>
     for (check, failed) in checks.iter().filter_map(|check| Some((check, check.failed.as_ref()?))) {
         if is_any(device, failed)? {
             let offsets = offsets(failed.shape())?;
-            let first =
-                extreme(device, failed.clone().select(offsets.clone(), Graph::scalar(i64::MAX))?, ReduceOp::Min)?;
+            let first = extreme(
+                device,
+                failed.clone().select(offsets.clone(), Graph::scalar(i64::MAX))?,
+                graph::Reduction::Min,
+            )?;
             let is_first = offsets.compare(CompareOp::Equal, Graph::scalar(first))?;
             let pick = |value: &Graph<'_>| -> Result<Scalar> {
                 let zero = Graph::scalar(Scalar::U8(0).cast_to(value.dtype()));
-                let only: AnyArray = is_first.clone().select(value.clone(), zero)?.sum(device)?;
+                let only: AnyArray =
+                    whole(device, is_first.clone().select(value.clone(), zero)?, graph::Reduction::Sum)?;
                 only.item()
             };
             let values = check.values.iter().map(pick).collect::<Result<Vec<_>>>()?;
@@ -102,11 +106,11 @@ fn first_failure(device: &Device, checks: &[Check<'_>]) -> Result<Option<Error>>
 }
 
 fn is_any(device: &Device, flags: &Graph<'_>) -> Result<bool> {
-    Ok(!flags.shape().contains(&0) && extreme(device, flags.clone(), ReduceOp::Max)?.cast())
+    Ok(!flags.shape().contains(&0) && extreme(device, flags.clone(), graph::Reduction::Max)?.cast())
 }
 
-fn extreme(device: &Device, values: Graph<'_>, op: ReduceOp) -> Result<Scalar> {
-    let result: AnyArray = values.extreme(device, op)?;
+fn extreme(device: &Device, values: Graph<'_>, op: graph::Reduction) -> Result<Scalar> {
+    let result: AnyArray = whole(device, values, op)?;
     result.item()
 }
 
@@ -116,4 +120,8 @@ fn offsets(shape: &[usize]) -> Result<Graph<'static>> {
         let start = outer.binary(BinaryOp::Mul, Graph::scalar(shape[axis] as i64))?;
         start.binary(BinaryOp::Add, Graph::coordinate(shape, axis)?)
     })
+}
+
+fn whole(device: &Device, values: Graph<'_>, reduction: graph::Reduction) -> Result<AnyArray> {
+    values.reduce(reduction, &(..).into())?.eval_on(device)
 }

@@ -1,87 +1,81 @@
-// What a generated expression needs to find its inputs at a position.
+// What a generated expression needs to find its inputs at a position. Each has a namespace, and includes this there.
 //
-// Defined before this: Index and Offset (32 or 64 bits), RANK, WORDS and WORDS_IN_MEMORY.
-// Generated after it: Value, Inputs<N>, load_inputs<N> and compute. Loading is apart from computing so that a
-// kernel can have several loads in flight before it uses the first.
-#pragma once
+// Defined before this: Index and Offset (32 or 64 bits), RANK, KEPT, PACK_AXIS and FIRST_WORD. That word is the
+// number of positions, and three for each axis but the first follow it.
+// Generated after it: Value, Inputs<N>, load_inputs<N>, Totals and compute. Loading is apart from computing so that
+// a kernel can have several loads in flight before it uses the first.
 
-#include "ops.cuh"
+INLINE Index count_positions(const Arguments& arguments) { return Index(arguments[FIRST_WORD]); }
 
-// Word 0 is the number of positions and word 1 the destination. Then come three words for each axis but the
-// first, then an address and RANK strides for each array, then the scalars.
-struct Arguments {
-    u64 words[WORDS_IN_MEMORY ? 1 : WORDS];
-
-    INLINE u64 operator[](int word) const {
-        if constexpr (WORDS_IN_MEMORY) return reinterpret_cast<const u64*>(words[0])[word];
-        else return words[word];
-    }
-    INLINE Index positions() const { return Index((*this)[0]); }
-    template <class T> INLINE T* destination() const { return reinterpret_cast<T*>((*this)[1]); }
-};
-
-constexpr int FIRST_OPERAND_WORD = 2 + 3 * (RANK - 1);
-
+// Signed, so that the compiler may fold a constant step into an address.
 struct Position {
-    Index coordinates[RANK];
+    Offset coordinates[RANK];
 };
 
-// Divides by multiplying, which is exact while the top bit of `index` is clear.
-INLINE Position locate(const Arguments& arguments, Index index) {
-    Position position;
+// Finds the coordinates from FIRST to below END. It divides by multiplying, which is exact below the top bit.
+template <int FIRST, int END> INLINE void spread(const Arguments& arguments, Position& position, Offset index) {
 #pragma unroll
-    for (int axis = RANK - 1; axis > 0; --axis) {
-        const int word = 2 + 3 * (axis - 1);
+    for (int axis = END - 1; axis > FIRST; --axis) {
+        const int word = FIRST_WORD + 1 + 3 * (axis - 1);
         const Index length = arguments[word], multiplier = arguments[word + 1];
         const Index high = sizeof(Index) == 4 ? __umulhi(index, multiplier) : __umul64hi(index, multiplier);
-        const Index quotient = (high + index) >> u32(arguments[word + 2]);
-        position.coordinates[axis] = index - quotient * length;
+        const Index quotient = (high + Index(index)) >> u32(arguments[word + 2]);
+        position.coordinates[axis] = Index(index) - quotient * length;
         index = quotient;
     }
-    position.coordinates[0] = index;
+    if constexpr (FIRST < END) position.coordinates[FIRST] = index;
+}
+
+INLINE Position locate(const Arguments& arguments, Offset index) {
+    Position position;
+    spread<0, RANK>(arguments, position, index);
     return position;
 }
 
-// How an operand changes along the last axis.
-enum class Access {
-    // Neighbours in memory, aligned for a pack.
-    DENSE,
-    // It does not.
-    CONSTANT,
-    STRIDED,
-};
-
-// `word` is that of the operand's address.
-template <Access ACCESS> INLINE Offset offset_of(const Arguments& arguments, int word, const Position& position) {
-    Offset offset = 0;
-#pragma unroll
-    for (int axis = 0; axis < RANK; ++axis) {
-        const bool known = axis == RANK - 1 && ACCESS != Access::STRIDED;
-        const Offset stride = known ? Offset(ACCESS == Access::DENSE) : Offset(arguments[word + 1 + axis]);
-        offset += Offset(position.coordinates[axis]) * stride;
-    }
-    return offset;
+// A row counts over the first KEPT axes, and a column over the others.
+INLINE Position locate(const Arguments& arguments, Offset row, Offset column) {
+    Position position;
+    spread<0, KEPT>(arguments, position, row);
+    spread<KEPT, RANK>(arguments, position, column);
+    return position;
 }
 
-template <class T, int N, Access ACCESS, Reuse REUSE>
-INLINE Pack<T, N> fetch(const Arguments& arguments, int word, const Position& position) {
-    const T* first = reinterpret_cast<const T*>(arguments[word]) + offset_of<ACCESS>(arguments, word, position);
-    if constexpr (ACCESS == Access::DENSE) {
-        return load<N, REUSE>(first);
-    } else {
-        const Offset stride = ACCESS == Access::CONSTANT ? 0 : Offset(arguments[word + RANK]);
-        Pack<T, N> pack;
+// ADDRESS and STRIDES are words. IDLE has a bit for each axis whose stride is 0. Operands that have the same strides
+// share their words, and so the work of finding an offset.
+template <int ADDRESS, int STRIDES, u64 IDLE, Access ACCESS> struct Operand {
+    static INLINE Offset stride(const Arguments& arguments, int axis) {
+        if (IDLE >> axis & 1) return 0;
+        return axis == PACK_AXIS && ACCESS == Access::DENSE ? 1 : Offset(arguments[STRIDES + axis]);
+    }
+
+    static INLINE Offset offset(const Arguments& arguments, const Position& position) {
+        Offset offset = 0;
 #pragma unroll
-        for (int i = 0; i < N; ++i) pack.at[i] = load<1, REUSE>(first + i * stride).at[0];
+        for (int axis = 0; axis < RANK; ++axis) offset += position.coordinates[axis] * stride(arguments, axis);
+        return offset;
+    }
+
+    template <class T> static INLINE T* at(const Arguments& arguments, const Position& position) {
+        return reinterpret_cast<T*>(arguments[ADDRESS]) + offset(arguments, position);
+    }
+
+    template <class T, int N, Reuse REUSE> static INLINE Pack<T, N> fetch(const Arguments& arguments, const Position& position) {
+        const T* first = at<const T>(arguments, position);
+        if constexpr (ACCESS == Access::DENSE) {
+            return load<N, REUSE>(first);
+        } else {
+            Pack<T, N> pack;
+#pragma unroll
+            for (int i = 0; i < N; ++i) pack.at[i] = load<1, REUSE>(first + i * stride(arguments, PACK_AXIS)).at[0];
+            return pack;
+        }
+    }
+
+    // Offsets as values, at no cost in memory.
+    template <int N> static INLINE Pack<i64, N> count(const Arguments& arguments, const Position& position) {
+        Pack<i64, N> pack;
+#pragma unroll
+        for (int i = 0; i < N; ++i) pack.at[i] = offset(arguments, position) + i * stride(arguments, PACK_AXIS);
         return pack;
     }
-}
-
-// Offsets as values, at no cost in memory.
-template <int N> INLINE Pack<i64, N> count(const Arguments& arguments, int word, const Position& position) {
-    const Offset first = offset_of<Access::STRIDED>(arguments, word, position);
-    Pack<i64, N> pack;
-#pragma unroll
-    for (int i = 0; i < N; ++i) pack.at[i] = first + i * Offset(arguments[word + RANK]);
-    return pack;
-}
+};

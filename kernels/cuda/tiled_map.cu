@@ -1,7 +1,8 @@
 // Stores an expression whose inputs run through memory down the second-last axis, as in a transpose.
 //
 // A block computes a tile into shared memory, with DOWN threads of each warp side by side down the rows, and then
-// stores it along them. So both sides use whole cache lines. The destination is the first operand.
+// stores it along them. So both sides use whole cache lines.
+using namespace terms;
 
 constexpr int WARP = 32;
 constexpr int SHARE = TILE_ROWS * TILE_COLUMNS / THREADS;
@@ -10,7 +11,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) tiled_map(const Arguments 
     // The padding puts the values that a warp writes into different banks.
     __shared__ Value tile[TILE_ROWS][TILE_COLUMNS + WARP / DOWN];
 
-    const Position last = locate(arguments, arguments.positions() - 1);
+    const Position last = locate(arguments, count_positions(arguments) - 1);
     const Index rows = last.coordinates[RANK - 2] + 1, columns = last.coordinates[RANK - 1] + 1;
     const u32 tiles_down = (rows - 1) / TILE_ROWS + 1, tiles_across = (columns - 1) / TILE_COLUMNS + 1;
     const u32 band = blockIdx.x / tiles_across, plane = RANK == 2 ? 0 : band / tiles_down;
@@ -45,8 +46,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) tiled_map(const Arguments 
     for (int u = 0; u < SHARE; ++u) {
         const int row = (u * THREADS + threadIdx.x) / TILE_COLUMNS, column = (u * THREADS + threadIdx.x) % TILE_COLUMNS;
         if (row < height && column < width) {
-            const Offset offset = offset_of<DESTINATION>(arguments, FIRST_OPERAND_WORD, at(row, column));
-            store(arguments.destination<Value>() + offset, Pack<Value, 1>{tile[row][column]});
+            store(Destination::at<Value>(arguments, at(row, column)), Pack<Value, 1>{tile[row][column]});
         }
     }
 }

@@ -21,6 +21,9 @@ using cf64 = Complex<f64>;
 
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
+template <bool CONDITION, class A, class B> struct Choice { using Type = A; };
+template <class A, class B> struct Choice<false, A, B> { using Type = B; };
+template <bool CONDITION, class A, class B> using Either = typename Choice<CONDITION, A, B>::Type;
 template <class T> constexpr bool is_half = is_same<T, f16> || is_same<T, bf16>;
 template <class T> constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
 template <class T> constexpr bool is_signed = T(-1) < T(0);
@@ -102,8 +105,8 @@ template <class T, int N> struct alignas(sizeof(T) * N) Pack {
 template <int BYTES> struct Unit;
 template <> struct Unit<1> { using Type = u8; };
 template <> struct Unit<2> { using Type = u16; };
-template <> struct Unit<4> { using Type = u32; };
-template <> struct Unit<8> { using Type = uint2; };
+template <> struct Unit<4> { using Type = u32; using Number = u32; };
+template <> struct Unit<8> { using Type = uint2; using Number = u64; };
 template <> struct Unit<16> { using Type = uint4; };
 
 enum class Reuse {
@@ -119,23 +122,24 @@ template <int N, Reuse REUSE, class T> INLINE Pack<T, N> load(const T* address) 
     using Bits = typename Unit<sizeof(T) * N>::Type;
     const Bits* source = reinterpret_cast<const Bits*>(address);
     Bits bits;
-    if constexpr (REUSE == Reuse::OVERWRITTEN) {
-        bits = *source;
+    if constexpr (REUSE == Reuse::LIKELY) {
+        bits = __ldg(source);
     } else if constexpr (REUSE == Reuse::NONE && sizeof bits == 16) {
         // Volatile, or the compiler may move the load out from under a bounds check.
-        asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+        asm volatile("ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
             : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w) : "l"(source));
     } else if constexpr (REUSE == Reuse::NONE && sizeof bits == 8) {
-        asm volatile("ld.global.nc.L1::no_allocate.v2.u32 {%0, %1}, [%2];" : "=r"(bits.x), "=r"(bits.y) : "l"(source));
+        asm volatile("ld.global.L1::no_allocate.v2.u32 {%0, %1}, [%2];" : "=r"(bits.x), "=r"(bits.y) : "l"(source));
     } else {
-        bits = __ldg(source);
+        __builtin_assume(__isGlobal(source));
+        bits = *source;
     }
     Pack<T, N> pack;
     memcpy(&pack, &bits, sizeof bits);
     return pack;
 }
 
-// A kernel that is launched to start early calls this before it touches memory, and loads only as OVERWRITTEN.
+// A kernel that is launched to start early calls this before it touches memory, and never loads as LIKELY.
 INLINE void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

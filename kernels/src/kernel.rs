@@ -7,6 +7,8 @@ use twinpath_core::{DType, Error, ErrorKind, Result};
 
 use crate::Program;
 use crate::expression::Signature;
+pub(crate) use crate::expression::WIDEST_ACCESS;
+pub use crate::expression::Words;
 
 macro_rules! sources {
     ($($file:literal),+ $(,)?) => {
@@ -16,32 +18,29 @@ macro_rules! sources {
 
 /// Every file under `cuda/`. Each `.cu` file defines the kernel of its own name.
 const SOURCES: &[(&str, &str)] = sources![
+    "arguments.cuh",
     "convolve.cu",
     "count.cu",
     "evaluate.cuh",
-    "hermitian.cu",
+    "fold.cuh",
+    "fold_along.cu",
+    "fold_down.cu",
+    "fold_runs.cu",
     "gather.cu",
-    "leaf.cuh",
+    "hermitian.cu",
     "map.cu",
-    "matvec.cu",
-    "merge_moments.cu",
-    "moments.cu",
-    "moments.cuh",
+    "map_rows.cu",
     "ops.cuh",
     "order.cuh",
-    "ragged.cu",
-    "reduce.cu",
-    "rows.cuh",
-    "segments.cu",
-    "segments.cuh",
+    "rules.cuh",
     "tiled_map.cu",
     "types.cuh",
 ];
 
 pub(crate) const WARP: usize = 32;
 
-/// The bytes that one instruction can load or store.
-pub(crate) const WIDEST_ACCESS: usize = 16;
+/// A launch takes 4 KiB of arguments.
+const MOST_WORDS: usize = 512;
 
 /// Identifies a compiled kernel. It is cheap to build and to hash, since every launch looks one up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +48,10 @@ pub struct Kernel {
     name: &'static str,
     settings: SmallVec<[(&'static str, Setting); 4]>,
     expression: Option<Signature>,
+    /// What a reduction does with its totals.
+    finish: Option<Box<Signature>>,
+    /// The words in its argument, if that is `Arguments`.
+    words: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,16 +63,29 @@ enum Setting {
 
 impl Kernel {
     pub(crate) fn new(name: &'static str) -> Self {
-        Self { name, settings: SmallVec::new(), expression: None }
+        Self { name, settings: SmallVec::new(), expression: None, finish: None, words: 0 }
     }
 
     pub(crate) fn evaluating(name: &'static str, expression: Signature) -> Self {
-        Self { name, settings: SmallVec::new(), expression: Some(expression) }
+        Self { expression: Some(expression), ..Self::new(name) }
+    }
+
+    pub(crate) fn finish_with(&mut self, finish: Signature) {
+        self.finish = Some(Box::new(finish));
+    }
+
+    fn takes_arguments(&self) -> bool {
+        self.expression.is_some() || self.name == "fold_runs"
     }
 
     pub(crate) fn constant(&mut self, name: &'static str, value: impl Into<usize>) -> &mut Self {
         self.settings.push((name, Setting::Constant(value.into())));
         self
+    }
+
+    /// A setting that the preprocessor can test.
+    pub(crate) fn flag(&mut self, name: &'static str, is_set: bool) -> &mut Self {
+        self.define(name, if is_set { "1" } else { "0" })
     }
 
     pub(crate) fn alias(&mut self, name: &'static str, dtype: DType) -> &mut Self {
@@ -90,12 +106,12 @@ impl Kernel {
     /// Whether the kernel itself waits for the one before it, from sm_90 on. It may then be launched to start early,
     /// which saves a sixth of a launch's time.
     pub fn waits_for_earlier_kernels(&self) -> bool {
-        self.name == "map"
+        self.takes_arguments() && self.name != "tiled_map"
     }
 
     /// Whether the arguments are too many for a launch, which then takes their address in device memory.
     pub fn takes_words_in_memory(&self) -> bool {
-        self.expression.as_ref().is_some_and(Signature::words_in_memory)
+        self.words > MOST_WORDS
     }
 
     /// Generates the source.
@@ -108,8 +124,13 @@ impl Kernel {
                 Setting::Macro(text) => writeln!(source, "#define {name} {text}"),
             };
         }
-        if let Some(expression) = &self.expression {
-            source += &expression.source()?;
+        if self.takes_arguments() {
+            let (words, in_memory) = (self.words, self.takes_words_in_memory());
+            let _ = writeln!(source, "constexpr int WORDS = {words};\nconstexpr bool WORDS_IN_MEMORY = {in_memory};");
+            source += "#include \"arguments.cuh\"\n";
+        }
+        for (namespace, expression) in [("terms", self.expression.as_ref()), ("finish", self.finish.as_deref())] {
+            source += &expression.map(|expression| expression.source(namespace)).transpose()?.unwrap_or_default();
         }
         let own_file = format!("{}.cu", self.name);
         let _ = writeln!(source, "#include \"{own_file}\"");
@@ -120,9 +141,6 @@ impl Kernel {
         Ok(program.with_option("--std=c++17"))
     }
 }
-
-/// A kernel's one argument: a struct of 64-bit fields.
-pub type Words = SmallVec<[u64; 16]>;
 
 /// A kernel with its grid and its argument.
 #[derive(Debug)]
@@ -145,6 +163,16 @@ impl Launch {
             return Err(Error::new(ErrorKind::TooLarge, message));
         };
         kernel.constant("THREADS", threads);
+        kernel.words = if kernel.takes_arguments() { words.len() } else { 0 };
         Ok(Self { kernel, blocks: blocks as u32, threads: threads as u32, words })
     }
+}
+
+// TUNING
+pub(crate) fn tuned(name: &str, default: usize) -> usize {
+    static ON: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    if !*ON.get_or_init(|| std::env::var("TUNE").is_ok()) {
+        return default;
+    }
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }

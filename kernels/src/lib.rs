@@ -15,11 +15,8 @@ pub mod index;
 mod kernel;
 pub mod locate;
 pub mod map;
-pub mod matvec;
 pub mod reduce;
-mod rows;
-pub mod segments;
-pub mod slabs;
+pub mod rows;
 
 pub use compiler::{Architecture, Compiled, Compiler, Program};
 pub use image::Image;

@@ -5,7 +5,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Input, Map, Source};
 
 use crate::expression::Expression;
-use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS};
+use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, Words};
 
 const THREADS: usize = 256;
 
@@ -22,26 +22,14 @@ const FEWEST_TILED_COLUMNS: usize = 16;
 
 /// The one launch that a map takes.
 pub fn plan(job: &Map<'_>) -> Result<Launch> {
-    plan_into(job.evaluation, job.destination.address(), job.strides)
-}
-
-/// The same, from a map's parts.
-pub fn plan_into(evaluation: Evaluation<'_>, destination: usize, strides: &[isize]) -> Result<Launch> {
-    let job = &Job { evaluation, destination, strides };
-    match crossing_axis(&evaluation) {
+    match crossing_axis(&job.evaluation) {
         Some(axis) => plan_tiles(job, axis),
         None => plan_runs(job),
     }
 }
 
-struct Job<'a> {
-    evaluation: Evaluation<'a>,
-    destination: usize,
-    strides: &'a [isize],
-}
-
 /// An axis other than the last along which some input's memory runs, if tiles over the two would be worth it.
-pub(crate) fn crossing_axis(evaluation: &Evaluation<'_>) -> Option<usize> {
+fn crossing_axis(evaluation: &Evaluation<'_>) -> Option<usize> {
     let (&columns, others) = evaluation.shape.split_last()?;
     let axis = evaluation.inputs.iter().find_map(finer_axis)?;
     (columns >= FEWEST_TILED_COLUMNS && others[axis] * columns >= TILE / 4).then_some(axis)
@@ -53,7 +41,7 @@ fn finer_axis(input: &Input<'_>) -> Option<usize> {
     (0..others.len()).filter(is_finer).min_by_key(|&axis| others[axis].unsigned_abs())
 }
 
-fn plan_tiles(job: &Job<'_>, axis: usize) -> Result<Launch> {
+fn plan_tiles(job: &Map<'_>, axis: usize) -> Result<Launch> {
     fn moved<T: Copy>(values: &[T], axis: usize) -> SmallVec<[T; 4]> {
         let mut moved = SmallVec::from_slice(values);
         moved[axis..values.len() - 1].rotate_left(1);
@@ -65,7 +53,7 @@ fn plan_tiles(job: &Job<'_>, axis: usize) -> Result<Launch> {
     let input_strides: Vec<_> = inputs.iter().map(|input| moved(input.strides, axis)).collect();
     inputs.iter_mut().zip(&input_strides).for_each(|(input, strides)| input.strides = strides);
     (evaluation.shape, evaluation.inputs) = (&shape, &inputs);
-    let expression = Expression::new(&evaluation, job.destination, Some(&strides))?;
+    let expression = Expression::new(&evaluation, Some((job.destination.address(), &strides)))?;
 
     let (rows, columns) = (shape[shape.len() - 2], shape[shape.len() - 1]);
     // The widest elements would overflow shared memory.
@@ -82,24 +70,25 @@ fn plan_tiles(job: &Job<'_>, axis: usize) -> Result<Launch> {
 
     let blocks =
         evaluation.positions() / (rows * columns) * rows.div_ceil(tile_rows) * columns.div_ceil(tile / tile_rows);
-    let (signature, words) = expression.split(1);
-    let mut kernel = Kernel::evaluating("tiled_map", signature);
+    let mut words = Words::new();
+    let mut kernel = Kernel::evaluating("tiled_map", expression.pass(1, &mut words));
     kernel.constant("TILE_ROWS", tile_rows).constant("TILE_COLUMNS", tile / tile_rows);
     kernel.constant("DOWN", down).constant("UNROLL", unroll);
     Launch::new(kernel, blocks, threads, words)
 }
 
-fn plan_runs(job: &Job<'_>) -> Result<Launch> {
-    let expression = Expression::new(&job.evaluation, job.destination, Some(job.strides))?;
+fn plan_runs(job: &Map<'_>) -> Result<Launch> {
+    let expression = Expression::new(&job.evaluation, Some((job.destination.address(), job.strides)))?;
     let is_long = expression.is_long();
-    let width = expression.width(if is_long { 2 } else { WIDEST_ACCESS });
+    let width = expression.width(if is_long { 2 } else { WIDEST_ACCESS }, true);
     let wanted = BYTES_PER_THREAD.div_ceil(width * expression.bytes_per_position());
     let unroll = if is_long { 1 } else { wanted.next_power_of_two().min(8) };
+    let unroll = crate::kernel::tuned("T_UNROLL", unroll);
 
     let (positions, tile) = (expression.positions(), THREADS * unroll * width);
     let blocks = positions / tile + (positions % tile).div_ceil(THREADS);
-    let (signature, words) = expression.split(width);
-    let mut kernel = Kernel::evaluating("map", signature);
+    let mut words = Words::new();
+    let mut kernel = Kernel::evaluating("map", expression.pass(width, &mut words));
     kernel.constant("WIDTH", width).constant("UNROLL", unroll);
     Launch::new(kernel, blocks, THREADS, words)
 }

@@ -1,133 +1,94 @@
-//! Plans a launch of the kernels of `rows.cuh`: which of them, and how threads are laid over the matrix.
+//! Plans the launch of `map_rows.cu`.
 
 use twinpath_core::Result;
 use twinpath_core::backend::order::{LANES, LEAF};
+use twinpath_core::backend::{MapRows, Op};
 
-use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, Words};
+use crate::compiler::Architecture;
+use crate::expression::{Expression, Words, unsupported};
+use crate::kernel::{Kernel, Launch, WARP, tuned};
+use crate::reduce::{largest, rule_sizes};
 
-/// The bytes that the memory system fetches together.
-const CACHE_LINE: usize = 128;
+const MOST_THREADS: usize = 1024;
 
-/// Up to here a large GPU has room to spare, and it pays to spread the work over more threads.
-const FEW_WARPS: usize = 4096;
-const FEW_BLOCKS: usize = 128;
+/// The registers of a multiprocessor, and those that a thread needs beside its values.
+const REGISTERS: usize = 1 << 16;
+const OTHER_REGISTERS: usize = 32;
 
-/// The most bytes of lanes that a thread of a block of 1,024 can hand over in shared memory.
-const SHARED_PER_THREAD: usize = 32;
+/// The blocks in a cluster that every GPU with clusters can run.
+const MOST_BLOCKS: usize = 8;
 
-/// One level of leaves. It gives a result for each row and leaf, with a row's results side by side.
-pub(crate) struct Pass {
-    pub(crate) matrix: usize,
-    pub(crate) stored_size: usize,
-    pub(crate) rows: usize,
-    pub(crate) columns: usize,
-    pub(crate) row_stride: isize,
-    pub(crate) column_stride: isize,
-    pub(crate) vector: Option<usize>,
-    /// The size of the type of the arithmetic, and at least that of a register.
-    pub(crate) value_size: usize,
-    /// The size of a lane.
-    pub(crate) total_size: usize,
-    /// The columns of the first level.
-    pub(crate) terms: usize,
-    pub(crate) destination: usize,
+/// The bytes of values that a thread should hold. With fewer, too few loads are in flight.
+const WANTED_BYTES: usize = 128;
+
+/// Past so many instructions for a thread, the compiler takes too long.
+const LONGEST_KERNEL: usize = 12_000;
+
+const SHARED_BYTES: usize = 40 << 10;
+
+/// An error if the rows do not fit on the chip.
+pub fn plan(job: &MapRows<'_>, architecture: Architecture) -> Result<Launch> {
+    let (evaluation, [rows, len], varies) = (&job.map.evaluation, job.extent(), job.varying_steps());
+    let destination = Some((job.map.destination.address(), job.map.strides));
+    let expression = Expression::new(evaluation, destination)?.in_rows(job.kept, false);
+    let (mut is_folded, mut held_bytes, mut lane_bytes) = (vec![false; varies.len()], 0, 0);
+    for (index, step) in evaluation.steps.iter().enumerate().rev() {
+        if let Op::Fold(fold, terms) = step.op {
+            lane_bytes += rule_sizes(fold, evaluation.steps[usize::from(terms)].dtype.size())[0];
+        } else if !is_folded[index] {
+            continue;
+        } else if matches!(step.op, Op::Input(_)) && varies[index] {
+            held_bytes += step.dtype.size().max(size_of::<f32>());
+        }
+        step.op.operands().for_each(|operand| is_folded[operand] = true);
+    }
+
+    let lies_across = largest(evaluation).is_some_and(|input| {
+        let [row, column] = [job.kept - 1, input.strides.len() - 1].map(|axis| input.strides[axis].unsigned_abs());
+        rows > 1 && (1..column).contains(&row)
+    });
+    let (lanes, rounds) = (len.min(LANES).next_power_of_two(), size_class(len.min(LEAF).div_ceil(LANES)));
+    // The lanes of one thread.
+    let own = (1 << (tuned("T_BYTES", WANTED_BYTES) / (held_bytes * rounds)).max(1).ilog2()).min(lanes);
+    let width = expression.width(tuned("T_WIDTH", own.min(4)), false);
+    let group = match lanes / width {
+        _ if lies_across => lanes / own,
+        packs if width > 1 => (lanes / own).max(packs.min(8)),
+        packs => (lanes / own).max(packs.div_ceil(2).min(WARP)),
+    };
+    let group = tuned("T_GROUP", group).min(lanes / width);
+    let packs = lanes / width / group;
+    let across = if lies_across { (MOST_THREADS / group).min(WARP).min(rows.next_power_of_two()) } else { 1 };
+
+    let leaves = len.div_ceil(LEAF);
+    let blocks = if architecture.major() >= 9 { leaves.div_ceil(tuned("T_LEAVES", 2)).min(MOST_BLOCKS) } else { 1 };
+    let own_leaves = leaves.div_ceil(blocks);
+    let blocks = leaves.div_ceil(own_leaves);
+    let threads = if leaves > 1 { group * own_leaves } else { (group * across).max(tuned("T_THREADS", 128)) };
+    let values = rounds * packs * width;
+    let registers = values * held_bytes / size_of::<u32>() + OTHER_REGISTERS;
+    if (lies_across && leaves > 1)
+        || leaves > WARP
+        || threads > MOST_THREADS
+        || registers > (REGISTERS / threads).min(224)
+        || values * expression.cost() > LONGEST_KERNEL
+        || (group * across > WARP && threads * width * lane_bytes > SHARED_BYTES)
+    {
+        return Err(unsupported(format_args!("this program over rows of {len}")));
+    }
+
+    let mut words = Words::from_slice(&[rows as u64, len as u64]);
+    let mut kernel = Kernel::evaluating("map_rows", expression.pass(width, &mut words));
+    kernel.constant("WIDTH", width).constant("GROUP", group).constant("PACKS", packs).constant("ROUNDS", rounds);
+    kernel.constant("ACROSS", across).constant("LEAVES", own_leaves).constant("BLOCKS", blocks);
+    kernel.constant("PER_ROW", !varies[varies.len() - 1]).flag("HAS_CLUSTERS", blocks > 1);
+    kernel.constant("RESIDENT", tuned("T_RESIDENT", 1));
+    let tile_rows = threads / (group * own_leaves);
+    Launch::new(kernel, rows.div_ceil(tile_rows) * blocks, threads, words)
 }
 
-struct Grid {
-    threads: usize,
-    tile_rows: usize,
-    tiles_per_block: usize,
-}
-
-impl Pass {
-    pub(crate) fn plan(&self, mut kernel: Kernel) -> Result<Launch> {
-        let along_rows = self.rows == 1
-            || self.columns == 1
-            || self.row_stride == 0
-            || (self.column_stride != 0 && self.column_stride.unsigned_abs() <= self.row_stride.unsigned_abs());
-        let [(len, stride), (other_len, other_stride)] = match along_rows {
-            true => [(self.columns, self.column_stride), (self.rows, self.row_stride)],
-            false => [(self.rows, self.row_stride), (self.columns, self.column_stride)],
-        };
-        let widest = WIDEST_ACCESS / self.stored_size.max(self.value_size);
-        let packs_fit = stride == 1
-            && len.is_multiple_of(widest)
-            && (other_len == 1 || other_stride.unsigned_abs().is_multiple_of(widest))
-            && self.matrix.is_multiple_of(widest * self.stored_size)
-            && (!along_rows || self.vector.is_none_or(|vector| vector.is_multiple_of(widest * self.value_size)));
-        let width = if packs_fit { widest } else { 1 };
-
-        kernel
-            .define("ALONG_ROWS", if along_rows { "1" } else { "0" })
-            .constant("HAS_VECTOR", self.vector.is_some())
-            .constant("UNIT_STRIDE", stride == 1)
-            .constant("WIDTH", width)
-            .constant("STREAMED", width > 1)
-            .constant("ONE_ROUND", self.columns <= LANES);
-        let grid = if along_rows {
-            self.lay_along_rows(&mut kernel, width)
-        } else {
-            self.lay_down_columns(&mut kernel, width)
-        };
-
-        let (tiles, leaves) = (self.rows.div_ceil(grid.tile_rows), self.columns.div_ceil(LEAF));
-        let words = [self.matrix, self.vector.unwrap_or(0), self.destination, self.rows, self.columns]
-            .into_iter()
-            .chain([self.row_stride as usize, self.column_stride as usize, tiles, leaves, self.terms]);
-        let words: Words = words.map(|word| word as u64).collect();
-        Launch::new(kernel, (tiles * leaves).div_ceil(grid.tiles_per_block), grid.threads, words)
-    }
-
-    /// The lanes that a row's terms reach.
-    fn lanes(&self) -> usize {
-        self.columns.min(LANES).next_power_of_two()
-    }
-
-    /// How many loads of the matrix a thread should have in flight.
-    fn loads(&self, width: usize) -> usize {
-        if width * self.stored_size == WIDEST_ACCESS || self.value_size == 8 { 8 } else { 16 }
-    }
-
-    fn lay_along_rows(&self, kernel: &mut Kernel, width: usize) -> Grid {
-        let threads = 128;
-        let row_packs = self.lanes() / width;
-        // A thread reads a very short row alone: L1 serves its neighbouring loads, and nothing is shuffled.
-        let group = match width {
-            1 if row_packs <= 8 => 1,
-            1 => (row_packs / 2).min(WARP),
-            _ => row_packs.min(WARP),
-        };
-        let packs = row_packs / group;
-        let slots = (self.loads(width) / packs).max(1);
-        // Two rows at once halve the loads of the vector, but also the warps.
-        let deepest = if self.rows * self.columns.div_ceil(LEAF) <= FEW_WARPS { slots } else { slots.div_ceil(2) };
-        let unroll = self.columns.div_ceil(LANES).next_power_of_two().min(deepest);
-        let rows = (slots / unroll).min(8);
-        kernel.constant("GROUP", group).constant("PACKS", packs).constant("ROWS", rows).constant("UNROLL", unroll);
-        Grid { threads, tile_rows: rows * WARP / group, tiles_per_block: threads / WARP }
-    }
-
-    fn lay_down_columns(&self, kernel: &mut Kernel, width: usize) -> Grid {
-        let packs = if width == 1 { 2 } else { 1 };
-        let slots = self.loads(width) / packs;
-        let (across, deep) = if self.columns <= LANES {
-            let deep = (self.lanes() / slots).max(1);
-            (256 / deep, deep)
-        } else {
-            // Tiles as narrow as a cache line give the most blocks. Unaligned ones need two to waste little.
-            let full = (CACHE_LINE / (width * self.stored_size)).min(WARP);
-            let across = self.rows.div_ceil(width * packs).min(full).next_power_of_two();
-            let blocks = self.rows.div_ceil(across * packs * width) * self.columns.div_ceil(LEAF);
-            let spreads = blocks <= FEW_BLOCKS && packs * width * self.total_size <= SHARED_PER_THREAD;
-            (across, if spreads { (1024 / across).min(LANES) } else { (512 / across).min(64) })
-        };
-        let own_lanes = self.lanes() / deep;
-        let unroll = if self.columns <= LANES { 1 } else { (slots / own_lanes).max(1) };
-        kernel
-            .constant("ACROSS", across)
-            .constant("PACKS", packs)
-            .constant("OWN_LANES", own_lanes)
-            .constant("UNROLL", unroll);
-        Grid { threads: across * deep, tile_rows: across * packs * width, tiles_per_block: 1 }
-    }
+/// Rounds up to a power of two or to one and a half times one, so that few kernels serve all lengths.
+fn size_class(count: usize) -> usize {
+    let power = count.next_power_of_two();
+    if 4 * count <= 3 * power { power / 4 * 3 } else { power }
 }

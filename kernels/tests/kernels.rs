@@ -7,22 +7,19 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MatVec,
-    MemoryLedger, Reduce, ReduceSegments, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MapRows,
+    MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::graph::Graph;
 use twinpath_core::{
     Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Expr, IntoExpr, Keywords, Result,
     SeparableFilter, WordRule, bf16, coordinate, f16, s,
 };
-use twinpath_kernels::slabs::{Slabs, Step};
-use twinpath_kernels::{
-    Architecture, Compiler, Kernel, Launch, convolve, count, gather, map, matvec, reduce, segments,
-};
+use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, convolve, count, gather, map, reduce, rows};
 
 /// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
-#[derive(Default)]
 struct Planner {
+    architecture: Architecture,
     kernels: Mutex<HashSet<Kernel>>,
     ledger: MemoryLedger,
     stopwatch: Stopwatch,
@@ -59,25 +56,17 @@ unsafe impl ComputeBackend for Planner {
         self.note(map::plan(job))
     }
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
-        match Slabs::new(job) {
-            Some(slabs) => slabs.plan(0, 0, |step| match step {
-                Step::Launch(launch) => self.note(Ok(launch)),
-                Step::Copy { .. } => Ok(()),
-            })?,
-            None => self.note(reduce::plan_values(job, 0))?,
-        }
-        self.note(reduce::plan_results(job, 0, 2, 0))
+        let scratch = vec![0; reduce::scratch_bytes(job).count()];
+        (0..=scratch.len()).try_for_each(|level| self.note(reduce::plan(job, level, &scratch)))
     }
-    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
-        let scratch = vec![0; segments::scratch_bytes(job).len()];
-        (0..=scratch.len()).try_for_each(|level| self.note(segments::plan(job, level, &scratch)))
+    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
+        rows::plan(job, self.architecture).is_ok()
+    }
+    fn map_rows(&self, job: &MapRows<'_>) -> Result<()> {
+        self.note(rows::plan(job, self.architecture))
     }
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
         self.note(gather::plan(job))
-    }
-    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
-        self.note(matvec::plan_products(job, 0))?;
-        self.note(matvec::plan_sums(job, 0, 2, 0))
     }
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         self.note(twinpath_kernels::fft::plan_symmetry(job))
@@ -98,7 +87,12 @@ unsafe impl ComputeBackend for Planner {
 type Work = fn(&Device) -> Result<()>;
 
 fn kernels_of(work: Work) -> HashSet<Kernel> {
-    let device = Device::new(Planner::default());
+    kernels_for(Architecture::new(9, 0), work)
+}
+
+fn kernels_for(architecture: Architecture, work: Work) -> HashSet<Kernel> {
+    let (kernels, ledger, stopwatch) = Default::default();
+    let device = Device::new(Planner { architecture, kernels, ledger, stopwatch });
     work(&device).unwrap();
     std::mem::take(&mut device.downcast::<Planner>().unwrap().kernels.lock().unwrap())
 }
@@ -161,6 +155,9 @@ fn reductions(device: &Device) -> Result<()> {
     a.variance()?;
     device.zeros::<f32, _>((2049, 2049))?.t().variance()?;
     a.less(0.0).max()?;
+    // Its download fails, after the kernels are planned.
+    assert!(device.zeros::<f32, _>(5000)?.stats().is_err());
+    device.zeros::<Complex<f32>, _>((9, 3, 5))?.over([0, 2]).product().eval()?;
     device.zeros::<i64, _>(8)?.variance()?;
     device.zeros::<i8, _>(8)?.sum().map(drop)
 }
@@ -175,6 +172,20 @@ fn segmented(device: &Device) -> Result<()> {
     bytes.segments(&device.offsets(&[0, 1, 10_000])?)?.argmin()?;
     bytes.segments(&device.offsets(&[0, 30, 50])?)?.mean()?;
     device.zeros::<bool, _>(9)?.segments(&device.offsets(&[0, 9])?)?.max().map(drop)
+}
+
+fn row_programs(device: &Device) -> Result<()> {
+    let (narrow, weights) = (device.zeros::<f16, _>((64, 24))?, device.zeros::<f16, _>(24)?);
+    (narrow.layer_norm(1, 1e-5) * &weights).eval()?;
+    device.zeros::<f32, _>((200, 64))?.softmax(0).eval()?;
+    device.zeros::<f32, _>((8, 20_001))?.over(1).logsumexp().eval()?;
+    let wide = device.zeros::<f64, _>((8, 9000))?;
+    (&wide / wide.over(1).keep().std(1) + wide.over(1).keep().argmax().cast()).eval().map(drop)
+}
+
+fn loads(device: &Device) -> Result<()> {
+    let (table, codes) = (device.zeros::<Complex<f64>, _>((4, 4))?, device.zeros::<u8, _>(64)?);
+    (table.at([&codes, &codes]).abs() + device.zeros::<f16, _>(9)?.at([codes.cast::<i64>()]).cast()).sum().map(drop)
 }
 
 fn rearrangements(device: &Device) -> Result<()> {
@@ -230,14 +241,16 @@ const WORK: &[(&str, Work)] = &[
     ("matvecs", matvecs),
     ("spectra", spectra),
     ("segments", segmented),
+    ("rows", row_programs),
+    ("loads", loads),
     ("rearrangements", rearrangements),
     ("counts", counts),
 ];
 
 fn compiles_cleanly(compiler: &Compiler, work: Work) {
     let oldest = Architecture::new(7, if compiler.version().0 == 12 { 0 } else { 5 });
-    for kernel in kernels_of(work) {
-        for architecture in [oldest, Architecture::new(9, 0)] {
+    for architecture in [oldest, Architecture::new(9, 0)] {
+        for kernel in kernels_for(architecture, work) {
             let program = kernel.program().unwrap();
             let compiled =
                 compiler.compile(&program, architecture).unwrap_or_else(|error| panic!("{error}\n{}", program.source));
@@ -246,7 +259,7 @@ fn compiles_cleanly(compiler: &Compiler, work: Work) {
             if kernel.waits_for_earlier_kernels() && architecture.major() >= 9 {
                 assert!(compiled.ptx.contains("griddepcontrol.wait"));
                 // A read-only load may be moved in front of the wait.
-                assert!(!program.source.contains("Reuse::LIKELY") && !program.source.contains("Reuse::NONE"));
+                assert!(!program.source.contains("Reuse::LIKELY"));
                 assert!(!compiled.ptx.contains("ld.global.nc"));
             }
         }

@@ -1,6 +1,6 @@
 //! The conformance suite as the author of a backend meets it: it must notice a backend that is slightly wrong.
 
-use twinpath::backend::{Download, Gather, MatMul, MatVec};
+use twinpath::backend::{Download, Gather, MatMul};
 use twinpath::{ComputeBackend, CpuBackend, Device, DeviceInfo, Result};
 use twinpath_conformance::{Family, Options, families};
 
@@ -32,10 +32,6 @@ unsafe impl ComputeBackend for OneBitOff {
 
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
         self.0.matmul(job)
-    }
-
-    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
-        self.0.matvec(job)
     }
 
     fn fft(&self, job: &twinpath::backend::Fft<'_>) -> Result<()> {

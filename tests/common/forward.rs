@@ -27,10 +27,6 @@ macro_rules! forward_to_the_cpu {
             self.0.reduce(job)
         }
 
-        fn reduce_segments(&self, job: &twinpath::backend::ReduceSegments<'_>) -> twinpath::Result<()> {
-            self.0.reduce_segments(job)
-        }
-
         fn synchronize(&self) -> twinpath::Result<()> {
             self.0.synchronize()
         }

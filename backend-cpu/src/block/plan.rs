@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 use twinpath_core::backend::{Evaluation, Op, Step};
-use twinpath_core::{DType, Element, Result, Scalar};
+use twinpath_core::{DType, Result, Scalar};
 
 use super::LONG_ROW;
+use super::lookup::Lookup;
 use super::loops::{self, Loop};
 use super::space::{Kind, Space};
 use crate::memory::{CACHE_LINE, STREAMING_BYTES};
@@ -28,7 +29,10 @@ pub(crate) struct Plan<'a> {
     pub(super) space: &'a Space,
     pub(super) simd: Simd,
     pub(super) dtype: DType,
-    pub(super) steps: usize,
+    /// The step whose values are wanted.
+    pub(super) root: usize,
+    /// The step that reads the totals of a reduction.
+    pub(super) totals: Option<usize>,
     /// The most positions in a block.
     pub(super) block: usize,
     /// The size of all registers together.
@@ -70,27 +74,68 @@ pub(super) enum Action {
         input: usize,
         period: usize,
     },
+    /// An input that is the same in every line. It stays loaded while tiles differ only in their lines.
+    Hold(usize),
     Apply(Loop, [u16; 3]),
+    Lookup(Lookup, u16),
+}
+
+/// How the positions will be cut up.
+#[derive(Clone, Copy)]
+pub(crate) enum Blocking<'a> {
+    /// Into the plan's own [`blocks`](Plan::blocks), whose values are stored.
+    Stored {
+        /// Where they go, if that is to be prefetched.
+        destination: Option<&'a Strided>,
+    },
+    /// The same, but another loop then reads the values.
+    Folded,
+    /// Into ranges of just this many positions.
+    Fixed(usize),
+    /// Into tiles of up to `most` positions, whose lines differ in the first `line_axes` axes.
+    Tiles { most: usize, line_axes: usize },
+}
+
+/// Some of an evaluation's steps: those that `root` needs, back to the ones whose values are given with each block.
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    pub(crate) root: usize,
+    pub(crate) is_given: &'a [bool],
 }
 
 impl<'a> Plan<'a> {
-    /// `destination` is where the values will go, if that is to be prefetched. With a `tile`, blocks have just that
-    /// many positions.
     pub(crate) fn new(
         simd: Simd,
         evaluation: &Evaluation<'_>,
         space: &'a Space,
-        destination: Option<&Strided>,
-        tile: Option<usize>,
+        blocking: Blocking<'_>,
     ) -> Result<Self> {
-        let (steps, positions) = (evaluation.steps, space.positions());
+        Self::of_part(simd, evaluation, space, blocking, Part { root: evaluation.steps.len() - 1, is_given: &[] })
+    }
+
+    pub(crate) fn of_part(
+        simd: Simd,
+        evaluation: &Evaluation<'_>,
+        space: &'a Space,
+        blocking: Blocking<'_>,
+        Part { root, is_given }: Part<'_>,
+    ) -> Result<Self> {
+        let (steps, positions) = (&evaluation.steps[..=root], space.positions());
+        let (destination, tile) = match blocking {
+            Blocking::Stored { destination } => (destination, None),
+            Blocking::Folded => (None, None),
+            Blocking::Fixed(most) | Blocking::Tiles { most, .. } => (None, Some(most)),
+        };
         let widest = steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
         let copies =
             space.inputs.iter().filter(|input| input.kind != Kind::Array || !input.layout.is_packed(&space.shape));
-        let loops = copies.count() + steps.iter().filter(|step| step.op.operands().next().is_some()).count();
+        let loops = copies.count()
+            + steps.iter().filter(|step| step.op.operands().next().is_some()).count()
+            + usize::from(matches!(blocking, Blocking::Folded));
         let arrays = space.inputs.iter().filter(|input| input.kind == Kind::Array).map(|input| &input.layout);
         let mut streams = SmallVec::new();
-        if loops > 1 && positions.saturating_mul(widest * (space.inputs.len() + 1)) >= STREAMING_BYTES {
+        if loops > 1 && tile.is_none() && positions.saturating_mul(widest * (space.inputs.len() + 1)) >= STREAMING_BYTES
+        {
             let packed = arrays.chain(destination).filter(|array| array.is_packed(&space.shape));
             streams.extend(packed.map(|array| (array.address, array.size)));
         }
@@ -103,8 +148,9 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             space,
             simd,
-            dtype: evaluation.dtype(),
-            steps: steps.len(),
+            dtype: steps[root].dtype,
+            root,
+            totals: None,
             block,
             register_bytes: 0,
             once: SmallVec::new(),
@@ -115,9 +161,13 @@ impl<'a> Plan<'a> {
             cost: steps.iter().map(cost).sum(),
         };
 
+        let is_given = |index: usize| index < root && is_given.get(index) == Some(&true);
+        // 0 for a step that is not needed.
         let mut last_reader: SmallVec<[usize; 16]> = smallvec![0; steps.len()];
-        for (index, step) in steps.iter().enumerate() {
-            step.op.operands().for_each(|operand| last_reader[operand] = index);
+        for (index, step) in steps.iter().enumerate().rev() {
+            if (index == root || last_reader[index] > 0) && !is_given(index) {
+                step.op.operands().for_each(|operand| last_reader[operand] = last_reader[operand].max(index));
+            }
         }
         let register_size = (block * widest).next_multiple_of(CACHE_LINE);
         let mut is_uniform = SmallVec::<[bool; 16]>::new();
@@ -125,9 +175,20 @@ impl<'a> Plan<'a> {
         let mut borrowed: SmallVec<[Option<usize>; 16]> = smallvec![None; steps.len()];
         let mut free = SmallVec::<[usize; 16]>::new();
         for (index, step) in steps.iter().enumerate() {
+            if matches!(step.op, Op::Input(input) if space.inputs[usize::from(input)].kind == Kind::Total) {
+                plan.totals = Some(index);
+            }
+            if plan.totals == Some(index) || is_given(index) || (index < root && last_reader[index] == 0) {
+                is_uniform.push(false);
+                continue;
+            }
             let (action, uniform) = match step.op {
+                Op::Load(table, offsets) => {
+                    let lookup = Lookup::new(&evaluation.tables[usize::from(table)], steps[usize::from(offsets)].dtype);
+                    (Action::Lookup(lookup, offsets), false)
+                }
                 Op::Scalar(scalar) => (Action::Fill(evaluation.scalars[usize::from(scalar)]), true),
-                Op::Input(input) => plan.reading(input.into(), last_reader[index] == steps.len() - 1),
+                Op::Input(input) => plan.reading(input.into(), last_reader[index] == root, blocking),
                 op => {
                     let (apply, operands) = loops::for_step(steps, index)?;
                     (Action::Apply(apply, operands), op.operands().all(|operand| is_uniform[operand]))
@@ -143,6 +204,8 @@ impl<'a> Plan<'a> {
             if let Action::Repeat { .. } = action {
                 plan.register_bytes += 2 * register_size;
                 plan.once.push(instruction);
+            } else if let Action::Hold(_) = action {
+                plan.register_bytes += register_size;
             } else if !matches!(action, Action::Packed { .. }) {
                 match free.pop() {
                     Some(register) => instruction.register = register,
@@ -160,11 +223,20 @@ impl<'a> Plan<'a> {
     }
 
     /// How to get an input's values, and whether they are the same at every position.
-    fn reading(&self, index: usize, feeds_last_step: bool) -> (Action, bool) {
+    fn reading(&self, index: usize, feeds_last_step: bool, blocking: Blocking<'_>) -> (Action, bool) {
         let input = &self.space.inputs[index];
         let period = input.period(&self.space.shape);
         match input.kind {
             _ if period == 1 => (Action::Load(index), true),
+            kind if matches!(blocking, Blocking::Tiles { .. }) => {
+                let is_held = matches!(blocking, Blocking::Tiles { line_axes, .. }
+                    if input.layout.strides[..line_axes].iter().all(|&stride| stride == 0));
+                match kind {
+                    _ if is_held => (Action::Hold(index), false),
+                    Kind::Array => (Action::Read(index), false),
+                    Kind::Destination | Kind::Offset | Kind::Total => (Action::Load(index), false),
+                }
+            }
             Kind::Offset => (Action::Load(index), false),
             // A loop's output must not overlap its operands, and the last step may write to the destination.
             Kind::Destination if feeds_last_step => (Action::Load(index), false),
@@ -194,9 +266,9 @@ impl<'a> Plan<'a> {
     }
 
     /// The values at all positions, if the expression only reads a packed array.
-    pub(crate) fn as_slice<T: Element>(&self) -> Option<&'a [T]> {
+    pub(super) fn as_slice<T>(&self) -> Option<&'a [T]> {
         match self.each_block[..] {
-            [Instruction { action: Action::Packed { address, .. }, .. }] if T::DTYPE == self.dtype => {
+            [Instruction { action: Action::Packed { address, .. }, .. }] if size_of::<T>() == self.dtype.size() => {
                 // SAFETY: the input has an element of this type for each position, and outlives the space.
                 Some(unsafe { std::slice::from_raw_parts(address as *const T, self.space.positions()) })
             }

@@ -1,13 +1,11 @@
 //! The positions that an expression runs over, and where its inputs are at each.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Source};
 
 use crate::simd::Simd;
-use crate::strided::{Shape, Strided};
+use crate::strided::{Shape, Strided, Tile};
 use crate::unsupported;
 
 /// A shape, with the inputs of an evaluation laid over it.
@@ -29,6 +27,8 @@ pub(crate) enum Kind {
     Destination,
     /// The value is the address itself, in a layout of one-byte elements that starts at 0.
     Offset,
+    /// The totals of a reduction, which are given with each block.
+    Total,
 }
 
 impl Space {
@@ -39,6 +39,7 @@ impl Space {
                 Source::Array(place) => (Kind::Array, place.address(), input.dtype.size()),
                 Source::Destination(place) => (Kind::Destination, place.address(), input.dtype.size()),
                 Source::Offset => (Kind::Offset, 0, 1),
+                Source::Total => (Kind::Total, 0, input.dtype.size()),
                 _ => return Err(unsupported(format_args!("such input"), input.dtype)),
             };
             space.inputs.push(Input { kind, layout: Strided { address, size, strides: input.strides.into() } });
@@ -48,6 +49,38 @@ impl Space {
 
     pub(crate) fn positions(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// The same positions with the first `count` axes moved behind the others.
+    pub(crate) fn rotated(mut self, count: usize) -> Self {
+        self.shape.rotate_left(count);
+        self.inputs.iter_mut().for_each(|input| input.layout.strides.rotate_left(count));
+        self
+    }
+
+    /// The layout of the array that has the most elements.
+    pub(crate) fn largest(&self) -> Option<&Strided> {
+        let elements = |layout: &&Strided| {
+            self.shape
+                .iter()
+                .zip(&layout.strides)
+                .filter(|&(_, &stride)| stride != 0)
+                .map(|(len, _)| len)
+                .product::<usize>()
+        };
+        self.arrays().rev().max_by_key(elements)
+    }
+
+    fn arrays(&self) -> impl DoubleEndedIterator<Item = &Strided> {
+        let is_array = |input: &&Input| matches!(input.kind, Kind::Array | Kind::Destination);
+        self.inputs.iter().filter(is_array).map(|input| &input.layout)
+    }
+
+    /// Asks for the memory of a tile, in the arrays that no two positions share.
+    pub(crate) fn prefetch(&self, tile: &Tile) {
+        let is_shared =
+            |layout: &Strided| self.shape.iter().zip(&layout.strides).any(|(&len, &stride)| len > 1 && stride == 0);
+        self.arrays().filter(|layout| !is_shared(layout)).for_each(|layout| layout.prefetch(&self.shape, tile));
     }
 
     /// An axis other than the last along which some array's memory runs.
@@ -71,19 +104,19 @@ impl Input {
     /// # Safety
     ///
     /// The positions are within the input's shape. The block is aligned, has room for them, and overlaps none.
-    pub(super) unsafe fn load(&self, simd: Simd, shape: &[usize], range: Range<usize>, block: *mut u8) {
+    pub(super) unsafe fn load(&self, simd: Simd, shape: &[usize], tile: &Tile, block: *mut u8) {
         if self.kind != Kind::Offset {
             // SAFETY: the caller's promise, and the core's that the input is in bounds.
-            return unsafe { self.layout.gather(simd, shape, range, block) };
+            return unsafe { self.layout.gather(simd, shape, tile, block) };
         }
-        self.layout.for_each_patch(shape, range, |patch| {
+        self.layout.for_each_patch(shape, tile, |patch| {
             let [rows, columns] = patch.shape;
             for row in 0..rows {
                 let first = self.layout.address as isize + patch.offset + row as isize * patch.strides[0];
                 for column in 0..columns {
                     let value = (first + column as isize * patch.strides[1]) as i64;
-                    // SAFETY: a patch is a part of the range.
-                    unsafe { block.cast::<i64>().add(patch.skipped + row * columns + column).write(value) };
+                    // SAFETY: a patch is a part of the tile.
+                    unsafe { block.cast::<i64>().add(patch.skipped + row * patch.pitch + column).write(value) };
                 }
             }
         });

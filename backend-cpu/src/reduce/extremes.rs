@@ -1,70 +1,200 @@
-//! The least and the greatest of a leaf.
+//! The least or the greatest term, and where it is. Terms are compared as ranks: integers of which the least wins.
 
-use twinpath_core::Element;
-use twinpath_core::backend::ReduceOp;
+use std::ops::{BitAnd, BitXor, Not, Range};
 
+use twinpath_core::DType;
+use twinpath_core::backend::Fold;
+
+use super::rule::{LaneRule, Rule};
 use crate::memory::{AHEAD, prefetch};
-use crate::simd::{Simd, vectorized};
 
-/// Elements that sort as an integer key does. Unlike floats, integers may be compared in any order.
-pub(super) trait Keyed: Element + PartialOrd {
-    type Key: Copy + Ord;
-    fn key(self) -> Self::Key;
-    fn from_key(key: Self::Key) -> Self;
+/// The bits of a term.
+pub(crate) trait Word:
+    Copy + Default + Ord + Send + Sync + BitAnd<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+{
+    const SIGN: Self;
+    const INFINITY: Self;
+    /// A rank with an index, of which the least is the one to keep.
+    type Placed: Copy + Default + Ord;
+    /// The top bit in every place.
+    fn spread_sign(self) -> Self;
+    fn at(self, index: u32) -> Self::Placed;
+    fn parts(placed: Self::Placed) -> (Self, u32);
+}
+
+macro_rules! words {
+    ($($Word:ty: $Signed:ty, $Float:ty, $Placed:ty, $join:expr, $split:expr;)+) => {$(
+        impl Word for $Word {
+            const SIGN: Self = <$Signed>::MIN as Self;
+            const INFINITY: Self = <$Float>::INFINITY.to_bits();
+            type Placed = $Placed;
+            #[inline(always)]
+            fn spread_sign(self) -> Self {
+                (self as $Signed >> (Self::BITS - 1)) as Self
+            }
+            #[inline(always)]
+            fn at(self, index: u32) -> $Placed {
+                $join(self, index)
+            }
+            #[inline(always)]
+            fn parts(placed: $Placed) -> (Self, u32) {
+                $split(placed)
+            }
+        }
+    )+};
+}
+
+words! {
+    u32: i32, f32, u64, |rank, index| u64::from(rank) << 32 | u64::from(index), |both| ((both >> 32) as u32, both as u32);
+    u64: i64, f64, (u64, u64), |rank, index| (rank, u64::from(index)), |(rank, index)| (rank, index as u32);
+}
+
+/// The least or the greatest value, of any type of one size.
+#[derive(Clone, Copy)]
+pub(crate) struct Extreme<W> {
+    /// What is flipped in a value with the top bit set, and in every value.
+    if_negative: W,
+    always: W,
+    /// Magnitudes above this are NaNs, which always win.
+    greatest_magnitude: W,
+}
+
+impl<W: Word> Extreme<W> {
+    pub(crate) fn new(fold: Fold, dtype: DType) -> Self {
+        let (none, is_float) = (W::default(), dtype.is_float());
+        let rising = if is_float || dtype.is_signed_integer() { W::SIGN } else { none };
+        Self {
+            if_negative: if is_float { !W::SIGN } else { none },
+            always: if matches!(fold, Fold::Max | Fold::ArgMax) { !rising } else { rising },
+            greatest_magnitude: if is_float { W::INFINITY } else { !none },
+        }
+    }
+
+    /// The rank of a value that is no NaN. A NaN gets one beyond either infinity's.
+    #[inline(always)]
+    fn key(self, value: W) -> W {
+        value ^ (value.spread_sign() & self.if_negative) ^ self.always
+    }
 
     #[inline(always)]
-    fn is_nan(self) -> bool {
-        self.partial_cmp(&self).is_none()
+    pub(super) fn rank(self, value: W) -> W {
+        if value & !W::SIGN > self.greatest_magnitude { W::default() } else { self.key(value) }
     }
 }
 
-macro_rules! keyed {
-    ($($Integer:ty),+; $($Float:ty: $Key:ty),+) => {
-        $(impl Keyed for $Integer {
-            type Key = Self;
-            #[inline(always)]
-            fn key(self) -> Self {
-                self
-            }
-            #[inline(always)]
-            fn from_key(key: Self) -> Self {
-                key
-            }
-        })+
-        // Flipping the magnitude of negative floats gives their total order, with the NaNs at both ends.
-        $(impl Keyed for $Float {
-            type Key = $Key;
-            #[inline(always)]
-            fn key(self) -> $Key {
-                let bits = self.to_bits() as $Key;
-                bits ^ (bits >> (<$Key>::BITS - 1) & <$Key>::MAX)
-            }
-            #[inline(always)]
-            fn from_key(key: $Key) -> Self {
-                Self::from_bits(Self::from_bits(key as _).key() as _)
-            }
-        })+
-    };
-}
+impl<W: Word> Rule for Extreme<W> {
+    type Value = W;
+    type Total = W;
+    type Result = W;
 
-keyed!(bool, u8, u16, u32, u64, i8, i16, i32, i64; f32: i32, f64: i64);
-
-/// The first and the last of some values in their total order. If there is a NaN, one of the two is.
-pub(super) fn bounds<T: Keyed>(simd: Simd, values: &[T]) -> (T, T) {
-    vectorized!(simd, {
-        let (mut least, mut greatest) = (values[0].key(), values[0].key());
-        for run in values.chunks(AHEAD / size_of::<T>()) {
-            prefetch(run.as_ptr().addr() + 2 * AHEAD, AHEAD);
-            for value in run {
-                (least, greatest) = (least.min(value.key()), greatest.max(value.key()));
+    #[inline(always)]
+    fn leaf(self, values: &[W], _: usize) -> W {
+        const RUN: usize = 32;
+        let Some(last) = values.last_chunk::<RUN>() else {
+            return values.iter().fold(!W::default(), |best, &value| best.min(self.rank(value)));
+        };
+        // Taking a value twice does no harm, so the last run overlaps the others.
+        let mut best = [W::default(); RUN];
+        (0..RUN).for_each(|lane| best[lane] = self.rank(last[lane]));
+        for run in values.as_chunks::<RUN>().0 {
+            prefetch(run.as_ptr().addr() + 2 * AHEAD, size_of_val(run));
+            for lane in 0..RUN {
+                best[lane] = best[lane].min(self.rank(run[lane]));
             }
         }
-        (T::from_key(least), T::from_key(greatest))
-    })
+        super::lanes::halve(&mut best, W::min)
+    }
+
+    fn merge(self, ranks: &[W]) -> W {
+        ranks.iter().copied().min().unwrap_or(!W::default())
+    }
+
+    #[inline(always)]
+    fn result(self, rank: W) -> W {
+        let flipped = rank ^ self.always;
+        flipped ^ (flipped.spread_sign() & self.if_negative)
+    }
 }
 
-pub(super) fn extreme<T: Keyed>(simd: Simd, op: ReduceOp, values: &[T]) -> T {
-    let (least, greatest) = bounds(simd, values);
-    let (wanted, other) = if op == ReduceOp::Min { (least, greatest) } else { (greatest, least) };
-    if other.is_nan() { other } else { wanted }
+impl<W: Word> LaneRule for Extreme<W> {
+    type Lane = W;
+    const ROUNDS: bool = false;
+
+    #[inline(always)]
+    fn lane(self, value: W, _: u32, _: W) -> W {
+        self.rank(value)
+    }
+
+    #[inline(always)]
+    fn combine(self, a: W, b: W) -> W {
+        a.min(b)
+    }
+
+    #[inline(always)]
+    fn close(self, rank: W, _: Range<usize>, _: W) -> W {
+        rank
+    }
+}
+
+/// The first index of an extreme.
+#[derive(Clone, Copy)]
+pub(crate) struct Winner<W>(pub(crate) Extreme<W>);
+
+impl<W: Word> Rule for Winner<W> {
+    type Value = W;
+    type Total = (W, usize);
+    type Result = i64;
+
+    /// Two passes over a leaf in the cache vectorise, where one that carries an index does not.
+    #[inline(always)]
+    fn leaf(self, values: &[W], start: usize) -> (W, usize) {
+        const RUN: usize = 32;
+        let (best, mut skipped) = (self.0.leaf(values, start), 0);
+        for run in values.as_chunks::<RUN>().0 {
+            let mut holds_it = false;
+            for &value in run {
+                holds_it |= self.0.rank(value) == best;
+            }
+            if holds_it {
+                break;
+            }
+            skipped += RUN;
+        }
+        let mut place = RUN as u32;
+        for (&value, index) in values[skipped..].iter().take(RUN).zip(0..) {
+            place = place.min(if self.0.rank(value) == best { index } else { RUN as u32 });
+        }
+        (best, start + skipped + place as usize)
+    }
+
+    fn merge(self, winners: &[(W, usize)]) -> (W, usize) {
+        winners.iter().copied().min().unwrap_or((!W::default(), usize::MAX))
+    }
+
+    #[inline(always)]
+    fn result(self, (_, index): (W, usize)) -> i64 {
+        index as i64
+    }
+}
+
+impl<W: Word> LaneRule for Winner<W> {
+    type Lane = W::Placed;
+    const ROUNDS: bool = false;
+    const NEEDS_INDEX: bool = true;
+
+    #[inline(always)]
+    fn lane(self, value: W, index: u32, _: W) -> W::Placed {
+        self.0.rank(value).at(index)
+    }
+
+    #[inline(always)]
+    fn combine(self, a: W::Placed, b: W::Placed) -> W::Placed {
+        a.min(b)
+    }
+
+    #[inline(always)]
+    fn close(self, lane: W::Placed, terms: Range<usize>, _: W) -> (W, usize) {
+        let (rank, index) = W::parts(lane);
+        (rank, terms.start + index as usize)
+    }
 }

@@ -1,52 +1,126 @@
-//! The statistics of a leaf.
+//! Squared deviations, and all the statistics. The core's [`Moments`] defines them, step by step.
 
+use std::marker::PhantomData;
+use std::ops::{Add, Range};
+
+use twinpath_core::Component;
 use twinpath_core::backend::order::{LANES, Moments};
 
-use super::extremes::{Keyed, bounds};
-use crate::lanes;
+use super::lanes::halve;
+use super::rule::{LaneRule, Rule};
 use crate::memory::prefetch;
-use crate::simd::{Simd, vectorized};
 
-/// What [`Moments::of`] gives for one leaf.
-pub(super) fn moments<T: Keyed + Into<f64>>(simd: Simd, leaf: &[T]) -> Moments {
-    let Some(&first) = leaf.iter().find(|value| !value.is_nan()) else {
-        return Moments::of(&[]);
-    };
-    let shift: f64 = first.into();
-    let (mut count, (mut min, mut max)) = (leaf.len(), bounds(simd, leaf));
-    let [sum, linear, quadratic] = if min.is_nan() || max.is_nan() {
-        vectorized!(simd, shifted_sums(leaf, shift, T::is_nan))
-    } else {
-        vectorized!(simd, shifted_sums(leaf, shift, |_| false))
-    };
-    if min.is_nan() || max.is_nan() {
-        (count, min, max) = vectorized!(simd, {
-            let (mut count, mut least, mut greatest) = (0_u32, first.key(), first.key());
-            for &value in leaf {
-                let key = if value.is_nan() { first } else { value }.key();
-                (count, least, greatest) = (count + u32::from(!value.is_nan()), least.min(key), greatest.max(key));
-            }
-            (count as usize, T::from_key(least), T::from_key(greatest))
-        });
-    }
-    let (centre, squares) = Moments::unshift(count as f64, shift, linear, quadratic);
-    Moments { count: count as f64, min: min.into(), max: max.into(), sum, centre, squares }
+/// The sum of the squared deviations from the mean.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Squares<T>(PhantomData<T>);
+
+/// The part of the moments that later levels need for the squares.
+#[derive(Clone, Copy)]
+pub(crate) struct Spread {
+    count: f64,
+    centre: f64,
+    squares: f64,
 }
 
-/// The sums of the values, of their deviations from `shift`, and of the squares of those.
+impl<T: Component + Into<f64>> Rule for Squares<T> {
+    type Value = T;
+    type Total = Spread;
+    type Result = f64;
+
+    #[inline(always)]
+    fn leaf(self, values: &[T], _: usize) -> Spread {
+        let first = values.first().copied().unwrap_or_default();
+        self.close(sums(values, |value| self.lane(value, 0, first)), 0..values.len(), first)
+    }
+
+    fn merge(self, parts: &[Spread]) -> Spread {
+        let whole =
+            |&Spread { count, centre, squares }| Moments { count, min: 0.0, max: 0.0, sum: 0.0, centre, squares };
+        let Moments { count, centre, squares, .. } = Moments::merge(&parts.iter().map(whole).collect::<Vec<_>>());
+        Spread { count, centre, squares }
+    }
+
+    #[inline(always)]
+    fn result(self, total: Spread) -> f64 {
+        total.squares
+    }
+}
+
+impl<T: Component + Into<f64>> LaneRule for Squares<T> {
+    type Lane = [f64; 2];
+    const ROUNDS: bool = true;
+    const NEEDS_FIRST: bool = true;
+
+    #[inline(always)]
+    fn lane(self, value: T, _: u32, first: T) -> [f64; 2] {
+        let deviation = Into::<f64>::into(value) - Into::<f64>::into(first);
+        [deviation, deviation * deviation]
+    }
+
+    #[inline(always)]
+    fn combine(self, a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+        [a[0] + b[0], a[1] + b[1]]
+    }
+
+    #[inline(always)]
+    fn close(self, [linear, quadratic]: [f64; 2], terms: Range<usize>, first: T) -> Spread {
+        let count = terms.len() as f64;
+        let (centre, squares) = Moments::unshift(count, first.into(), linear, quadratic);
+        Spread { count, centre, squares }
+    }
+}
+
+/// All the moments, with NaNs left out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Statistics<T>(PhantomData<T>);
+
+impl<T: Component + Into<f64>> Rule for Statistics<T> {
+    type Value = T;
+    type Total = Moments;
+    type Result = Moments;
+
+    #[inline(always)]
+    fn leaf(self, values: &[T], _: usize) -> Moments {
+        let Some(first) = values.iter().map(|&value| value.into()).find(|value: &f64| !value.is_nan()) else {
+            return Moments::of(&[]);
+        };
+        // Floats sort as these integers do, which unlike them may be compared in any order.
+        let key = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+        let (mut count, mut least, mut greatest) = (0_u64, i64::MAX, i64::MIN);
+        for &value in values {
+            let value: f64 = value.into();
+            let key = key(if value.is_nan() { first } else { value }.to_bits() as i64);
+            (count, least, greatest) = (count + u64::from(!value.is_nan()), least.min(key), greatest.max(key));
+        }
+        let [sum, linear, quadratic] = sums(values, |value| {
+            let value: f64 = value.into();
+            let (value, deviation) = if value.is_nan() { (0.0, 0.0) } else { (value, value - first) };
+            [value, deviation, deviation * deviation]
+        });
+        let (centre, squares) = Moments::unshift(count as f64, first, linear, quadratic);
+        let [min, max] = [least, greatest].map(|extreme| f64::from_bits(key(extreme) as u64));
+        Moments { count: count as f64, min, max, sum, centre, squares }
+    }
+
+    fn merge(self, parts: &[Moments]) -> Moments {
+        Moments::merge(parts)
+    }
+
+    fn result(self, total: Moments) -> Moments {
+        total
+    }
+}
+
+/// The sum of each of the `N` terms that a value gives.
 #[inline(always)]
-fn shifted_sums<T: Copy + Into<f64>>(leaf: &[T], shift: f64, is_left_out: impl Fn(T) -> bool) -> [f64; 3] {
-    /// The lanes whose three totals fit in registers together.
+fn sums<T: Copy, const N: usize>(leaf: &[T], terms: impl Fn(T) -> [f64; N]) -> [f64; N] {
+    /// The lanes whose totals fit in registers together.
     const STRIP: usize = 16;
-    let terms = |value: T| {
-        let (value, deviation) = if is_left_out(value) { (0.0, 0.0) } else { (value.into(), value.into() - shift) };
-        [value, deviation, deviation * deviation]
-    };
     let (rounds, rest) = leaf.as_chunks::<LANES>();
-    let mut lanes = [[0.0; LANES]; 3];
+    let mut lanes = [[0.0; LANES]; N];
     let mut next_leaf = leaf.as_ptr_range().end.addr();
     for first in (0..LANES).step_by(STRIP) {
-        let mut totals = [[0.0; STRIP]; 3];
+        let mut totals = [[0.0; STRIP]; N];
         for round in rounds {
             prefetch(next_leaf, size_of::<[T; STRIP]>());
             next_leaf += size_of::<[T; STRIP]>();
@@ -59,6 +133,9 @@ fn shifted_sums<T: Copy + Into<f64>>(leaf: &[T], shift: f64, is_left_out: impl F
     for (lane, &value) in rest.iter().enumerate() {
         lanes.iter_mut().zip(terms(value)).for_each(|(lanes, term)| lanes[lane] += term);
     }
-    let [sum, linear, quadratic] = &mut lanes;
-    [lanes::fold(sum), lanes::fold(linear), lanes::fold(quadratic)]
+    let mut sums = [0.0; N];
+    for (sum, lanes) in sums.iter_mut().zip(&mut lanes) {
+        *sum = halve(lanes, f64::add);
+    }
+    sums
 }

@@ -20,7 +20,5 @@ use twinpath_kernels::Program;
 ///
 /// The program displays as its source. That source is no promise: any version may generate another.
 pub fn program_of<'a, T>(expr: impl IntoExpr<'a, T>) -> Result<Program> {
-    twinpath_core::backend::inspect(expr, |evaluation, strides| {
-        twinpath_kernels::map::plan_into(evaluation, 0, strides)?.kernel.program()
-    })
+    twinpath_core::inspect(expr, |map| twinpath_kernels::map::plan(map)?.kernel.program())
 }

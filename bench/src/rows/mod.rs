@@ -1,5 +1,6 @@
 //! The rows, a file for each family. Each checks its result before it is timed.
 
+mod axes;
 mod columns;
 mod complex;
 mod convolve;
@@ -10,6 +11,7 @@ mod map;
 mod math;
 mod matrices;
 mod matvec;
+mod programs;
 mod reduce;
 mod start;
 mod transfer;
@@ -27,6 +29,8 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     user_kernel::run(bench)?;
     start::run(bench)?;
     reduce::run(bench)?;
+    axes::run(bench)?;
+    programs::run(bench)?;
     matvec::run(bench)?;
     complex::run(bench)?;
     fft::run(bench)?;

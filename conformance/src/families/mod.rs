@@ -3,6 +3,7 @@
 //! On a GPU each new expression structure, element type or kind of layout costs a compile, while new data, lengths
 //! and scalar values cost nothing. So checks vary the second kind freely, and the first with care.
 
+mod axes;
 mod casts;
 mod complex;
 mod convolutions;
@@ -10,7 +11,9 @@ mod count;
 mod elementwise;
 mod expressions;
 mod fft;
+mod fusion;
 mod gather;
+mod loads;
 mod math;
 mod matmul;
 mod matvec;
@@ -33,6 +36,8 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "math", plan: math::plan },
     Family { name: "complex", plan: complex::plan },
     Family { name: "reductions", plan: reductions::plan },
+    Family { name: "axes", plan: axes::plan },
+    Family { name: "fusion", plan: fusion::plan },
     Family { name: "statistics", plan: statistics::plan },
     Family { name: "matvec", plan: matvec::plan },
     Family { name: "fft", plan: fft::plan },
@@ -40,6 +45,7 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "convolutions", plan: convolutions::plan },
     Family { name: "segments", plan: segments::plan },
     Family { name: "gather", plan: gather::plan },
+    Family { name: "loads", plan: loads::plan },
     Family { name: "matmul", plan: matmul::plan },
     Family { name: "random", plan: random::plan },
     Family { name: "count", plan: count::plan },

@@ -1,28 +1,28 @@
 //! Segmented reductions. Each result has the bits of the plain reduction of its segment alone.
 
-use std::cmp::Ordering;
-
 use proptest::prelude::*;
 use twinpath_core::backend::order;
+use twinpath_core::graph::Reduction;
 use twinpath_core::ndarray::{ArrayView1, Axis, Dimension, Ix1};
 use twinpath_core::{AnyArray, DType, Ordered, Result, Scalar, Segments, s, with_ordered};
 
 use crate::check::{Context, Outcome, Pair, Plan};
-use crate::model::widened;
-use crate::values::{LENGTHS, THREE_LEVELS, download, typed, upload};
+use crate::reduced::reduced;
+use crate::values::{LENGTHS, THREE_LEVELS, download, upload};
 use crate::window::{Placement, any_shape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Op {
     Sum,
     Mean,
+    Variance,
     Min,
     Max,
     ArgMin,
     ArgMax,
 }
 
-const OPS: [Op; 6] = [Op::Sum, Op::Mean, Op::Min, Op::Max, Op::ArgMin, Op::ArgMax];
+const OPS: [Op; 7] = [Op::Sum, Op::Mean, Op::Variance, Op::Min, Op::Max, Op::ArgMin, Op::ArgMax];
 
 pub(super) fn plan(plan: &mut Plan) {
     plan.add("known values", known_values);
@@ -55,6 +55,7 @@ impl Op {
         let results = match self {
             Self::Sum => segments.sum()?.into_any(),
             Self::Mean => segments.mean()?.into_any(),
+            Self::Variance => segments.variance(1)?.into_any(),
             Self::Min => segments.min()?.into_any(),
             Self::Max => segments.max()?.into_any(),
             Self::ArgMin => segments.argmin()?.into_any(),
@@ -64,37 +65,17 @@ impl Op {
     }
 
     fn model(self, dtype: DType, values: &[Scalar]) -> Scalar {
-        let side = if matches!(self, Self::Min | Self::ArgMin) { Ordering::Less } else { Ordering::Greater };
-        match (self, winner(values, side)) {
-            (Self::Sum, _) => sum(dtype.sum_type(), values),
-            (Self::Mean, _) => Scalar::F64(sum(dtype.mean_type(), values).cast::<f64>() / values.len() as f64)
-                .cast_to(dtype.mean_type()),
-            (Self::Min | Self::Max, Some(index)) => values[index],
-            (Self::Max, None) if dtype == DType::Bool => Scalar::Bool(false),
-            (Self::Max, None) => Scalar::F64(f64::NEG_INFINITY).cast_to(dtype),
-            (Self::Min, None) => Scalar::F64(f64::INFINITY).cast_to(dtype),
-            (Self::ArgMin | Self::ArgMax, index) => Scalar::I64(index.map_or(-1, |index| index as i64)),
-        }
+        let reduction = match self {
+            Self::Sum => Reduction::Sum,
+            Self::Mean => Reduction::Mean,
+            Self::Variance => Reduction::Variance { ddof: 1.0 },
+            Self::Min => Reduction::Min,
+            Self::Max => Reduction::Max,
+            Self::ArgMin => Reduction::ArgMin,
+            Self::ArgMax => Reduction::ArgMax,
+        };
+        reduced(reduction, dtype, values)
     }
-}
-
-fn sum(dtype: DType, values: &[Scalar]) -> Scalar {
-    match dtype {
-        DType::F32 => order::sum(&typed::<f32>(values)).into(),
-        DType::F64 => order::sum(&typed::<f64>(values)).into(),
-        _ => Scalar::U64(values.iter().map(|value| value.cast()).fold(0, u64::wrapping_add)).cast_to(dtype),
-    }
-}
-
-/// The first NaN, or else the first value that no other is further to one side than.
-fn winner(values: &[Scalar], side: Ordering) -> Option<usize> {
-    let compare = |a: Scalar, b: Scalar| match widened(a) {
-        Scalar::F32(_) | Scalar::F64(_) => a.cast::<f64>().total_cmp(&b.cast()),
-        Scalar::U64(a) => a.cmp(&b.cast()),
-        _ => a.cast::<i64>().cmp(&b.cast()),
-    };
-    let better = |best: usize, next: usize| if compare(values[next], values[best]) == side { next } else { best };
-    values.iter().position(|value| value.cast::<f64>().is_nan()).or_else(|| (0..values.len()).reduce(better))
 }
 
 /// Elements for views of any shape, on the host and on both devices.

@@ -18,12 +18,19 @@ pub struct Evaluation<'a> {
     pub inputs: &'a [Input<'a>],
     /// What [`Op::Scalar`](crate::backend::Op::Scalar) refers to. They are parameters: the steps do not depend on their values.
     pub scalars: &'a [Scalar],
+    /// What [`Op::Load`](crate::backend::Op::Load) refers to.
+    pub tables: &'a [Table<'a>],
 }
 
 impl Evaluation<'_> {
     /// The number of positions.
     pub fn positions(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// The number of positions of the first `kept` axes, and that of the others.
+    pub fn extent(&self, kept: usize) -> [usize; 2] {
+        [self.shape[..kept].iter().product(), self.shape[kept..].iter().product()]
     }
 
     /// The type of the expression's value.
@@ -54,4 +61,18 @@ pub enum Source<'a> {
     Destination(Place<'a>),
     /// The offset itself, as an i64. No memory is read.
     Offset,
+    /// In the finish of a [`Reduce`](crate::backend::Reduce), the total of the position's row. Its strides mean nothing.
+    Total,
+}
+
+/// An array that is read at computed offsets. Nothing writes to it during the work.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Table<'a> {
+    /// The element at offset 0.
+    pub place: Place<'a>,
+    /// The elements' type.
+    pub dtype: DType,
+    /// The offsets from 0 to below this are inside. It may be 0.
+    pub len: usize,
 }

@@ -10,12 +10,13 @@ pub mod fork;
 mod gather;
 mod host;
 mod info;
-mod inspect;
 mod keyword_table;
+mod map;
 mod matmul;
 mod memory;
 pub mod order;
 pub(crate) mod pipeline;
+mod reduce;
 mod stopwatch;
 #[doc(hidden)]
 pub mod threads;
@@ -26,24 +27,21 @@ use std::any::Any;
 pub use buffer::{Buffer, Place};
 pub use convolve::{Convolve, VoxelBox};
 pub use count::CountKeywords;
-pub use evaluation::{Evaluation, Input, Source};
+pub use evaluation::{Evaluation, Input, Source, Table};
 pub use fft::{Fft, FftKind};
 pub use gather::Gather;
 pub use host::HostBuffer;
 pub use info::{DeviceInfo, GpuInfo};
-pub use inspect::inspect;
 pub use keyword_table::{Characters, KeywordTable};
+pub use map::{Map, MapRows};
 pub use matmul::{Accumulation, BlasMatrix, MatMul};
 pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
 pub use pipeline::{Block, Pipeline};
+pub use reduce::{Level, Reduce};
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
-pub use crate::ir::{BinaryOp, CompareOp, Composite, Function, Op, Step, UnaryOp};
-pub use crate::map::Map;
-pub use crate::matvec::MatVec;
-pub use crate::reduce::{Reduce, ReduceOp};
-pub use crate::segments::{Level, ReduceSegments, SegmentOp, Segmentation};
+pub use crate::ir::{BinaryOp, CompareOp, Composite, Fold, Function, Op, Step, UnaryOp};
 use crate::{DType, Error, ErrorKind, Result};
 
 /// A place where arrays live and operations run.
@@ -106,16 +104,23 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     /// Stores the value of an expression at every position.
     fn map(&self, job: &Map<'_>) -> Result<()>;
 
-    /// Reduces the values of an expression to one result.
+    /// Reduces each row of an expression to one result.
     fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "reductions"))
     }
 
-    /// Reduces each segment of an array to one result.
-    fn reduce_segments(&self, job: &ReduceSegments<'_>) -> Result<()> {
+    /// Whether [`map_rows`](Self::map_rows) takes this job. If not, it arrives as a [`reduce`](Self::reduce) for each
+    /// fold and then a map, which give the same bits.
+    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
         let _ = job;
-        Err(unsupported(self, "segmented reductions"))
+        false
+    }
+
+    /// Stores an expression that folds its own rows, while it holds each in fast memory.
+    fn map_rows(&self, job: &MapRows<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "row programs"))
     }
 
     /// Copies the slices that some indices name.
@@ -128,12 +133,6 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "matrix-matrix products"))
-    }
-
-    /// Multiplies a matrix by a vector.
-    fn matvec(&self, job: &MatVec<'_>) -> Result<()> {
-        let _ = job;
-        Err(unsupported(self, "matrix-vector products"))
     }
 
     /// Computes a batch of Fourier transforms.

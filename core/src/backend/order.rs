@@ -9,6 +9,8 @@
 
 use std::ops::Add;
 
+use num_complex::Complex64;
+
 /// The terms in a full leaf.
 pub const LEAF: usize = 4096;
 
@@ -17,22 +19,43 @@ pub const LANES: usize = 128;
 
 /// The sum of a row of floats.
 pub fn sum<T: Copy + Default + Add<Output = T>>(terms: &[T]) -> T {
-    if terms.len() <= LEAF {
-        leaf_sum(terms.iter().copied())
-    } else {
-        sum(&terms.chunks(LEAF).map(sum).collect::<Vec<_>>())
+    fold(terms, T::default(), T::add)
+}
+
+/// Combines a row of terms in this order. Each lane starts from `identity`.
+pub fn fold<T: Copy>(terms: &[T], identity: T, combine: fn(T, T) -> T) -> T {
+    let leaf = |terms: &[T]| fold_leaf(terms.iter().copied(), identity, combine);
+    match terms.len() {
+        ..=LEAF => leaf(terms),
+        _ => fold(&terms.chunks(LEAF).map(leaf).collect::<Vec<_>>(), identity, combine),
     }
 }
 
-fn leaf_sum<T: Copy + Default + Add<Output = T>>(terms: impl Iterator<Item = T>) -> T {
-    let mut lanes = [T::default(); LANES];
+/// Multiplies two factors of a complex product. One leaves the other exactly as it is, even if that is infinite, so a
+/// backend may skip empty lanes.
+#[inline(always)]
+pub fn times(a: Complex64, b: Complex64) -> Complex64 {
+    let is_one = |z: Complex64| z.re == 1.0 && z.im.to_bits() == 0;
+    match (is_one(a), is_one(b)) {
+        (true, _) => b,
+        (_, true) => a,
+        _ => a * b,
+    }
+}
+
+fn leaf_sum(terms: impl Iterator<Item = f64>) -> f64 {
+    fold_leaf(terms, 0.0, f64::add)
+}
+
+fn fold_leaf<T: Copy>(terms: impl Iterator<Item = T>, identity: T, combine: fn(T, T) -> T) -> T {
+    let mut lanes = [identity; LANES];
     for (index, term) in terms.enumerate() {
-        lanes[index % LANES] = lanes[index % LANES] + term;
+        lanes[index % LANES] = combine(lanes[index % LANES], term);
     }
     let mut half = LANES / 2;
     while half > 0 {
         for lane in 0..half {
-            lanes[lane] = lanes[lane] + lanes[lane + half];
+            lanes[lane] = combine(lanes[lane], lanes[lane + half]);
         }
         half /= 2;
     }

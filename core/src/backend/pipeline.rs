@@ -60,7 +60,7 @@ pub struct Queue<'a>(pub(crate) &'a dyn Operations);
 pub(crate) trait Operations {
     fn map(&self, job: &super::Map<'_>) -> Result<()>;
 
-    fn reduce_segments(&self, job: &super::ReduceSegments<'_>) -> Result<()>;
+    fn reduce(&self, job: &super::Reduce<'_>) -> Result<()>;
 }
 
 impl<B: ComputeBackend + ?Sized> Operations for &B {
@@ -68,8 +68,8 @@ impl<B: ComputeBackend + ?Sized> Operations for &B {
         B::map(self, job)
     }
 
-    fn reduce_segments(&self, job: &super::ReduceSegments<'_>) -> Result<()> {
-        B::reduce_segments(self, job)
+    fn reduce(&self, job: &super::Reduce<'_>) -> Result<()> {
+        B::reduce(self, job)
     }
 }
 

@@ -42,7 +42,7 @@ macro_rules! on_both {
         )+}
     };
 }
-pub(super) use on_both;
+pub(crate) use on_both;
 
 macro_rules! unary {
     ($Family:ident: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {

@@ -9,12 +9,13 @@ use std::marker::PhantomData;
 
 use ndarray::{DimMax, Dimension, IntoDimension, Ix0, IxDyn};
 
+pub(crate) use self::functions::on_both;
 use crate::access::Access;
 use crate::graph::Graph;
 use crate::layout::ShapeText;
 use crate::{Array, ArrayBase, ArrayView, DType, Element, Error, Result};
 
-/// A recipe for an array: elementwise operations on arrays and numbers, whose shapes broadcast as in NumPy.
+/// A recipe for an array: operations on arrays and numbers, whose shapes broadcast as in NumPy.
 ///
 /// Building one computes nothing and cannot fail. [`eval`](Self::eval), [`assign`](ArrayBase::assign) and the
 /// reductions run it in one pass with no temporaries, and report any mistake in it.
@@ -50,7 +51,7 @@ impl<'a, T, D> Expr<'a, T, D> {
         self.graph.map(|graph| *graph)
     }
 
-    fn then<U, E>(self, build: impl FnOnce(Graph<'a>) -> Result<Graph<'a>>) -> Expr<'a, U, E> {
+    pub(crate) fn then<U, E>(self, build: impl FnOnce(Graph<'a>) -> Result<Graph<'a>>) -> Expr<'a, U, E> {
         let graph = self.graph.and_then(|mut graph| {
             *graph = build(*graph)?;
             Ok(graph)

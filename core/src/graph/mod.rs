@@ -2,18 +2,27 @@
 //!
 //! It is a flat list of steps, so nothing recurses however deep the expression, and equal steps are kept once.
 
+mod axes;
 mod composite;
 mod constant;
 mod elementwise;
-mod leaf;
-pub(crate) mod lower;
+mod fold;
+mod load;
+mod parts;
+mod reduction;
 mod split;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-pub(crate) use self::leaf::{Identity, Leaf, Origin};
+pub use self::axes::Axes;
+pub use self::parts::Graph;
+pub(crate) use self::parts::{AxisOrigins, Folded, Identity, Leaf, Origin};
+pub use self::reduction::Reduction;
+pub(crate) use self::reduction::moment_type;
+use self::split::Split;
+use crate::backend::{Evaluation, Input, Table};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::geometry::Placement;
 use crate::ir::{Op, Step};
@@ -21,28 +30,26 @@ use crate::layout::{Layout, Shape, ShapeText, broadcast_shapes, checked_len};
 use crate::limits::MAX_STEPS;
 use crate::{Array, ArrayView, DType, Device, Scalar};
 
-/// The last step is the value. Where `dtype` is a half, that step may be an f32 that is not rounded yet.
-#[derive(Clone)]
-pub struct Graph<'a> {
-    pub(crate) steps: Vec<Step>,
-    pub(crate) leaves: Vec<Leaf<'a>>,
-    pub(crate) scalars: Vec<Scalar>,
-    scalar_identities: Vec<Identity>,
-    shape: Shape,
-    dtype: DType,
-}
-
 impl<'a> Graph<'a> {
+    /// A graph with no value, until it gets a step.
     #[inline]
-    fn start(op: Op, dtype: DType, shape: Shape) -> Self {
-        let mut steps = Vec::with_capacity(8);
-        steps.push(Step { op, dtype });
-        Self { steps, leaves: Vec::new(), scalars: Vec::new(), scalar_identities: Vec::new(), shape, dtype }
+    pub(crate) fn blank(shape: &[usize], dtype: DType) -> Self {
+        let (steps, shape) = (Vec::with_capacity(8), Shape::from_slice(shape));
+        Self {
+            steps,
+            leaves: Vec::new(),
+            scalars: Vec::new(),
+            scalar_identities: Vec::new(),
+            tables: Vec::new(),
+            shape,
+            dtype,
+        }
     }
 
     #[inline]
     pub(crate) fn leaf(origin: Origin<'a>, layout: Layout, dtype: DType) -> Self {
-        let mut graph = Self::start(Op::Input(0), dtype, Shape::from_slice(&layout.shape));
+        let mut graph = Self::blank(&layout.shape, dtype);
+        graph.steps.push(Step { op: Op::Input(0), dtype });
         graph.leaves.push(Leaf { origin, layout, dtype });
         graph
     }
@@ -59,7 +66,8 @@ impl<'a> Graph<'a> {
 
     pub fn scalar(value: impl Into<Scalar>) -> Self {
         let value = value.into();
-        let mut graph = Self::start(Op::Scalar(0), value.dtype(), Shape::new());
+        let mut graph = Self::blank(&[], value.dtype());
+        graph.steps.push(Step { op: Op::Scalar(0), dtype: value.dtype() });
         graph.scalars.push(value);
         graph.scalar_identities.push(Identity::new());
         graph
@@ -101,15 +109,42 @@ impl<'a> Graph<'a> {
 
     /// The device of the first array. Running the graph checks the others against it.
     pub(crate) fn device(&self) -> Result<&Device> {
-        match self.leaves.iter().find_map(Leaf::storage) {
-            Some(storage) => Ok(&storage.device),
-            None if self.leaves.iter().any(|leaf| matches!(leaf.origin, Origin::Destination(_))) => {
-                Err(stray_destination())
-            }
+        match self.first_device() {
+            Some(device) => Ok(device),
+            None if self.reads_destination() => Err(stray_destination()),
             None => {
                 bail!(InvalidArgument, "the expression reads no array, so it has no device; give it to `Device::eval`")
             }
         }
+    }
+
+    fn first_device(&self) -> Option<&Device> {
+        self.leaves.iter().chain(&self.tables).find_map(|leaf| match leaf.folded() {
+            Some(folded) if folded.reads_array => folded.terms.first_device(),
+            _ => Some(&leaf.storage()?.device),
+        })
+    }
+
+    fn reads_destination(&self) -> bool {
+        let reads = |leaf: &Leaf<'_>| leaf.folded().is_some_and(|folded| folded.reads_destination);
+        self.leaves.iter().any(|leaf| matches!(leaf.origin, Origin::Destination(_)) || reads(leaf))
+    }
+
+    /// Calls `run` with the evaluation on these inputs and tables, one for each of the graph's.
+    #[inline]
+    pub(crate) fn with_evaluation<R>(
+        &self,
+        shape: &[usize],
+        inputs: &[Input<'_>],
+        tables: &[Table<'_>],
+        run: impl FnOnce(Evaluation<'_>) -> Result<R>,
+    ) -> Result<R> {
+        if !self.steps.iter().any(|step| step.dtype.is_complex()) {
+            return run(Evaluation { shape, steps: &self.steps, inputs, scalars: &self.scalars, tables });
+        }
+        let split = Split::of(&self.steps, &self.scalars);
+        let inputs: Vec<_> = split.inputs.iter().map(|&index| inputs[index]).collect();
+        run(Evaluation { shape, steps: &split.steps, inputs: &inputs, scalars: &split.scalars, tables })
     }
 
     fn root(&self) -> u16 {
@@ -149,21 +184,67 @@ impl<'a> Graph<'a> {
         }
         other.leaves.iter().filter_map(Leaf::placement).try_for_each(|placement| self.check_pairing(placement))?;
         // What `other` holds is distinct already, so it is compared only with what was here before.
-        let (steps, leaves, scalars) = (self.steps.len(), self.leaves.len(), self.scalars.len());
+        let (steps, leaves) = (self.steps.len(), self.leaves.len());
+        self.take_steps(&other, steps, |graph, leaf| {
+            let input = Op::Input(graph.intern_leaf(leaf, leaves));
+            graph.intern_among(steps, input, leaf.dtype)
+        })
+    }
+
+    /// Takes in the steps of `other`, with the step that `read` gives in place of each leaf.
+    pub(crate) fn absorb(
+        &mut self,
+        other: &Self,
+        read: &mut dyn FnMut(&mut Self, &Leaf<'a>) -> Result<u16>,
+    ) -> Result<u16> {
+        self.take_steps(other, MAX_STEPS, read)
+    }
+
+    #[inline]
+    fn take_steps(
+        &mut self,
+        other: &Self,
+        compared: usize,
+        mut read: impl FnMut(&mut Self, &Leaf<'a>) -> Result<u16>,
+    ) -> Result<u16> {
         let mut new_indices = SmallVec::<[u16; 16]>::new();
         for step in &other.steps {
-            let op = match step.op {
-                Op::Input(leaf) => Op::Input(self.intern_leaf(&other.leaves[usize::from(leaf)], leaves)),
-                Op::Scalar(scalar) => Op::Scalar(self.intern_scalar(&other, usize::from(scalar), scalars)),
-                op => op.map_operands(|operand| new_indices[usize::from(operand)]),
+            let op = match step.op.map_operands(|operand| new_indices[usize::from(operand)]) {
+                Op::Input(leaf) => {
+                    new_indices.push(read(self, &other.leaves[usize::from(leaf)])?);
+                    continue;
+                }
+                Op::Scalar(scalar) => Op::Scalar(self.intern_scalar(other, usize::from(scalar))),
+                Op::Load(table, offset) => Op::Load(self.intern_table(&other.tables[usize::from(table)]), offset),
+                op => op,
             };
-            let known = self.steps[..steps].iter().position(|own| own.op == op && own.dtype == step.dtype);
-            new_indices.push(match known {
-                Some(index) => index as u16,
-                None => self.push(op, step.dtype)?,
-            });
+            new_indices.push(self.intern_among(compared, op, step.dtype)?);
         }
         Ok(new_indices[new_indices.len() - 1])
+    }
+
+    /// The step that reads a leaf.
+    pub(crate) fn read(&mut self, leaf: Leaf<'a>) -> Result<u16> {
+        let input = Op::Input(self.intern_leaf(&leaf, self.leaves.len()));
+        self.intern(input, leaf.dtype)
+    }
+
+    /// The index of a step, which is added if it is new.
+    pub(crate) fn intern(&mut self, op: Op, dtype: DType) -> Result<u16> {
+        self.intern_among(MAX_STEPS, op, dtype)
+    }
+
+    #[inline]
+    fn intern_among(&mut self, compared: usize, op: Op, dtype: DType) -> Result<u16> {
+        let known = self.steps.iter().take(compared).position(|own| own.op == op && own.dtype == dtype);
+        known.map_or_else(|| self.push(op, dtype), |index| Ok(index as u16))
+    }
+
+    fn intern_table(&mut self, table: &Leaf<'a>) -> u16 {
+        self.tables.iter().position(|own| own.is_same(table)).unwrap_or_else(|| {
+            self.tables.push(table.clone());
+            self.tables.len() - 1
+        }) as u16
     }
 
     fn intern_leaf(&mut self, leaf: &Leaf<'a>, compared: usize) -> u16 {
@@ -173,9 +254,9 @@ impl<'a> Graph<'a> {
         }) as u16
     }
 
-    fn intern_scalar(&mut self, other: &Self, index: usize, compared: usize) -> u16 {
+    fn intern_scalar(&mut self, other: &Self, index: usize) -> u16 {
         let identity = other.scalar_identities[index];
-        self.scalar_identities[..compared].iter().position(|&own| own == identity).unwrap_or_else(|| {
+        self.scalar_identities.iter().position(|&own| own == identity).unwrap_or_else(|| {
             self.scalars.push(other.scalars[index]);
             self.scalar_identities.push(identity);
             self.scalars.len() - 1
@@ -183,7 +264,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn stray_destination() -> Error {
+pub(crate) fn stray_destination() -> Error {
     let message =
         "the expression that `update` lends stands for one old element, and works only in that update's result";
     Error::new(ErrorKind::InvalidArgument, message)

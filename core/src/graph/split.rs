@@ -73,8 +73,8 @@ impl Builder {
     fn complex_step(&mut self, Step { op, dtype }: Step, values: &[Parts]) -> Parts {
         let (value, part_type) = (|operand: u16| values[usize::from(operand)], dtype.part_type());
         match op {
-            Op::Input(_) => {
-                let whole = self.push(op, dtype);
+            Op::Input(_) | Op::Load(..) => {
+                let whole = self.push(op.map_operands(|offset| value(offset).re), dtype);
                 complex(self.push(Op::RealPart(whole), part_type), self.push(Op::ImagPart(whole), part_type))
             }
             Op::RealPart(z) => real(value(z).re),

@@ -1,8 +1,10 @@
 //! The steps that expressions are made of.
 
+mod fold;
 mod function;
 mod table;
 
+pub use self::fold::Fold;
 pub use self::function::{BinaryOp, CompareOp, Composite, Function, UnaryOp};
 use crate::DType;
 
@@ -45,6 +47,10 @@ pub enum Op {
     ImagPart(u16),
     /// The complex number with this real and this imaginary part.
     Compose(u16, u16),
+    /// The element of the table with this index, at an operand of i32 or i64. It is 0 if that is outside the table.
+    Load(u16, u16),
+    /// The total of an operand over the position's row. Only a [`MapRows`](crate::backend::MapRows) has this step.
+    Fold(Fold, u16),
 }
 
 impl Op {
@@ -53,6 +59,7 @@ impl Op {
         let (operands, count) = match self {
             Self::Input(_) | Self::Scalar(_) => ([0; 3], 0),
             Self::Cast(a) | Self::Unary(_, a) | Self::RealPart(a) | Self::ImagPart(a) => ([a, 0, 0], 1),
+            Self::Load(_, a) | Self::Fold(_, a) => ([a, 0, 0], 1),
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Compose(a, b) => ([a, b, 0], 2),
             Self::Select(a, b, c) | Self::MulAdd(a, b, c) => ([a, b, c], 3),
         };
@@ -71,6 +78,8 @@ impl Op {
             Self::RealPart(a) => Self::RealPart(new(a)),
             Self::ImagPart(a) => Self::ImagPart(new(a)),
             Self::Compose(a, b) => Self::Compose(new(a), new(b)),
+            Self::Load(table, a) => Self::Load(table, new(a)),
+            Self::Fold(fold, a) => Self::Fold(fold, new(a)),
         }
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::stand_in::StandIn;
 use crate::Scalar;
 use crate::backend::{
-    BlasMatrix, Convolve, Evaluation, Fft, Gather, Input, Level, Map, MatMul, MatVec, Place, Reduce, ReduceSegments,
-    Segmentation, Source, Step, VoxelBox,
+    BlasMatrix, Convolve, Evaluation, Fft, Gather, Input, Level, Map, MapRows, MatMul, Place, Reduce, Source, Step,
+    Table, VoxelBox,
 };
 
 /// Owns what kept descriptors point to.
@@ -55,13 +55,13 @@ macro_rules! structs {
 }
 
 structs! {
-    Evaluation { shape, steps, inputs, scalars; }
+    Evaluation { shape, steps, inputs, scalars, tables; }
+    Table { place; dtype, len }
     Input { source, strides; dtype }
     Map { evaluation, destination, strides; is_fresh }
-    Reduce { evaluation, destination; op }
-    ReduceSegments { values, segmentation, destination; op, values_dtype, stride, dtype, count, empty }
+    MapRows { map; kept }
+    Reduce { terms, segments, finish; fold, kept }
     Level { cuts, long_leaves; leaves, terms, usual_len, long_count }
-    MatVec { matrix, vector, destination; rows, columns, matrix_dtype, row_stride, column_stride, dtype }
     Gather { source, indices, destination; shape, dtype, strides }
     MatMul { left, right, destination; rows, inner, columns, dtype, scale, accumulation }
     BlasMatrix { place; by_rows, pitch }
@@ -126,21 +126,8 @@ impl Keep for Source<'_> {
                 Self::Array(place) => Source::Array(place.keep(store)),
                 Self::Destination(place) => Source::Destination(place.keep(store)),
                 Self::Offset => Source::Offset,
+                Self::Total => Source::Total,
             }
-        }
-    }
-}
-
-impl Keep for Segmentation<'_> {
-    type Kept = Segmentation<'static>;
-
-    unsafe fn keep(&self, store: &mut Store) -> Self::Kept {
-        match *self {
-            Self::Equal { len, pitch } => Segmentation::Equal { len, pitch },
-            // SAFETY: the caller's promise.
-            Self::Ragged { offsets, levels } => unsafe {
-                Segmentation::Ragged { offsets: offsets.keep(store), levels: levels.keep(store) }
-            },
         }
     }
 }

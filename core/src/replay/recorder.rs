@@ -6,8 +6,8 @@ use super::keep::{Keep, Store};
 use super::stand_in::{Spares, StandIn};
 use crate::backend::threads::lock;
 use crate::backend::{
-    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Evaluation, Fft, Gather, Input, Map, MatMul, MatVec,
-    MemoryLedger, Op, Pipeline, Place, Recorded, Reduce, ReduceSegments, Source, Step, Stopwatch, Upload,
+    Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Evaluation, Fft, Gather, Input, Map, MapRows, MatMul,
+    MemoryLedger, Op, Pipeline, Place, Recorded, Reduce, Source, Step, Stopwatch, Upload,
 };
 use crate::error::{Result, bail};
 use crate::{DType, Device};
@@ -68,6 +68,12 @@ unsafe impl ComputeBackend for Recorder {
         DeviceInfo { id: format!("{} recording", real.id), ..real }
     }
 
+    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
+        let mut store = Store::default();
+        // SAFETY: the copy is used only here, while the store lives.
+        self.real.backend().holds_rows(&unsafe { job.keep(&mut store) })
+    }
+
     fn ledger(&self) -> &MemoryLedger {
         self.real.backend().ledger()
     }
@@ -87,7 +93,7 @@ unsafe impl ComputeBackend for Recorder {
         self.real.backend().upload(Upload { destination: Place { buffer: &constant, byte_offset: 0 }, ..job })?;
         let source = Source::Array(Place { buffer: &StandIn::for_buffer(&constant), byte_offset: 0 });
         let (steps, inputs) = (&[Step { op: Op::Input(0), dtype }], &[Input { source, dtype, strides: &[1] }]);
-        let evaluation = Evaluation { shape: &[len], steps, inputs, scalars: &[] };
+        let evaluation = Evaluation { shape: &[len], steps, inputs, scalars: &[], tables: &[] };
         self.map(&Map { evaluation, destination: job.destination, strides: &[1], is_fresh: false })
     }
 
@@ -106,8 +112,7 @@ unsafe impl ComputeBackend for Recorder {
     recorded!(
         map(Map),
         reduce(Reduce),
-        reduce_segments(ReduceSegments),
-        matvec(MatVec),
+        map_rows(MapRows),
         gather(Gather),
         matmul(MatMul),
         fft(Fft),

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use twinpath_core::backend::{BinaryOp, SegmentOp};
-use twinpath_core::graph::Graph;
+use twinpath_core::backend::BinaryOp;
+use twinpath_core::graph::{self, Graph};
 use twinpath_core::{__bail as bail, DType, Error, Result, Scalar};
 
 use super::alarm::Alarm;
@@ -121,7 +121,7 @@ impl Compiler<'_> {
         Ok(Alarm { flags: alarms(&checks).into_iter().map(|flags| self.store(flags)).collect::<Result<_>>()?, checks })
     }
 
-    fn total(&mut self, op: SegmentOp, terms: Graph<'static>, dtype: DType) -> Result<Total> {
+    fn total(&mut self, op: graph::Reduction, terms: Graph<'static>, dtype: DType) -> Result<Total> {
         let (own, bare) = (terms.dtype(), slots_of(&terms).next().filter(|_| terms.step_count() == 1));
         // Arithmetic on halves is not rounded before a reduction.
         let terms = bare.map_or_else(|| self.store(terms.cast(own.arithmetic_type())?), Ok)?;
@@ -154,13 +154,13 @@ impl Scope<'static> for Compiler<'_> {
 
     fn reduce(&mut self, key: &str, reduction: Reduction, dtype: DType, terms: Term<'static>) -> Result<Term<'static>> {
         let op = match reduction {
-            Reduction::Sum | Reduction::Mean => SegmentOp::Sum,
-            Reduction::Min => SegmentOp::Min,
-            Reduction::Max => SegmentOp::Max,
+            Reduction::Sum | Reduction::Mean => graph::Reduction::Sum,
+            Reduction::Min => graph::Reduction::Min,
+            Reduction::Max => graph::Reduction::Max,
         };
         let (value, validity, checks) = (terms.value.into_graph(), terms.validity, terms.checks);
-        if op != SegmentOp::Sum {
-            value.check_ordered(if op == SegmentOp::Min { "min" } else { "max" })?;
+        if op != graph::Reduction::Sum {
+            value.check_ordered(op.name())?;
         }
         if value.shape().is_empty() {
             return Ok(Term { checks, ..reduce_one(reduction, dtype, value, validity)? });
@@ -179,7 +179,7 @@ impl Scope<'static> for Compiler<'_> {
                 if dtype.is_complex() { vec![value.clone().real_part()?, value.imag_part()?] } else { vec![value] };
             let parts = parts.into_iter().map(|part| self.total(op, part, dtype.part_type())).collect::<Result<_>>()?;
             let counted = mask.filter(|_| reduction != Reduction::Sum);
-            let count = counted.map(|mask| self.total(SegmentOp::Sum, mask, DType::U64)).transpose()?;
+            let count = counted.map(|mask| self.total(graph::Reduction::Sum, mask, DType::U64)).transpose()?;
             let alarm = self.alarm(checks)?;
             self.compiled.ready.push(Ready { key, reduction, dtype, parts, count, alarm });
         }
@@ -192,9 +192,9 @@ pub(super) fn zero(dtype: DType) -> Scalar {
 }
 
 /// Puts the identity in the place of each null, so that the other terms keep theirs.
-fn skip_nulls(op: SegmentOp, terms: Graph<'static>, mask: Option<Graph<'static>>) -> Result<Graph<'static>> {
+fn skip_nulls(op: graph::Reduction, terms: Graph<'static>, mask: Option<Graph<'static>>) -> Result<Graph<'static>> {
     let Some(is_valid) = mask else { return Ok(terms) };
-    let identity = if op == SegmentOp::Sum { zero(terms.dtype()) } else { op.typed_for(terms.dtype()).1 };
+    let identity = if op == graph::Reduction::Sum { zero(terms.dtype()) } else { op.of_nothing(terms.dtype()) };
     is_valid.select(terms, Graph::scalar(identity))
 }
 
@@ -208,8 +208,8 @@ fn reduce_one(
     // A sum starts from +0, which turns -0 into +0.
     let sum = |value: Graph<'static>| value.cast(dtype)?.binary(BinaryOp::Add, Graph::scalar(zero(dtype)));
     Ok(match reduction {
-        Reduction::Sum => Term::plain(sum(skip_nulls(SegmentOp::Sum, value, validity.mask()?)?)?),
+        Reduction::Sum => Term::plain(sum(skip_nulls(graph::Reduction::Sum, value, validity.mask()?)?)?),
         Reduction::Min | Reduction::Max => Term { validity, ..Term::plain(value.cast(dtype)?) },
-        Reduction::Mean => Term { validity, ..Term::plain(sum(value)?.shared_among(1)?) },
+        Reduction::Mean => Term { validity, ..Term::plain(sum(value)?.shared_among(Graph::count(1))?) },
     })
 }

@@ -3,9 +3,8 @@
 //! The device reduces whole leaves of the [`order`](twinpath_core::backend::order), wherever the batches end. Their results
 //! wait here, level by level, until they fill a leaf of their own.
 
-use twinpath_core::backend::ReduceOp;
 use twinpath_core::backend::order::LEAF;
-use twinpath_core::graph::Graph;
+use twinpath_core::graph::{self, Graph};
 use twinpath_core::{AnyArray, Device, Error, Result, Scalar, with_ordered};
 
 use super::compile::{Compiled, Ready, Reduced, Settled, compile, zero};
@@ -132,7 +131,7 @@ impl Running {
         if reduction != Reduction::Mean {
             return Ok(Some(total));
         }
-        let mean: AnyArray = Graph::scalar(total).shared_among(self.valid_rows)?.eval_on(device)?;
+        let mean: AnyArray = Graph::scalar(total).shared_among(Graph::count(self.valid_rows))?.eval_on(device)?;
         mean.item().map(Some)
     }
 }
@@ -168,11 +167,12 @@ impl Tree {
     }
 
     fn combine(&self, device: &Device, terms: Graph<'_>) -> Result<AnyArray> {
-        match self.reduction {
-            Reduction::Sum | Reduction::Mean => terms.sum(device),
-            Reduction::Min => terms.extreme(device, ReduceOp::Min),
-            Reduction::Max => terms.extreme(device, ReduceOp::Max),
-        }
+        let reduction = match self.reduction {
+            Reduction::Sum | Reduction::Mean => graph::Reduction::Sum,
+            Reduction::Min => graph::Reduction::Min,
+            Reduction::Max => graph::Reduction::Max,
+        };
+        terms.reduce(reduction, &(..).into())?.eval_on(device)
     }
 
     /// There has been at least one term.

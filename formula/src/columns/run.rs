@@ -10,9 +10,9 @@ use std::ops::Range;
 use std::{ptr, slice};
 
 use twinpath_core::backend::order::LEAF;
-use twinpath_core::backend::{Block, Buffer, HostBuffer, Place, SegmentOp};
+use twinpath_core::backend::{Block, Buffer, HostBuffer, Place};
 use twinpath_core::chunks::{self, Blocks, Queue, Runs, Steps};
-use twinpath_core::graph::Graph;
+use twinpath_core::graph::{Graph, Reduction};
 use twinpath_core::{DType, Device, Phase, Result};
 
 use super::bits::pack;
@@ -37,7 +37,7 @@ pub(super) enum Product {
 /// A slot's values, cast to `dtype` and combined.
 #[derive(Clone, Copy)]
 pub(super) struct Total {
-    pub(super) op: SegmentOp,
+    pub(super) op: Reduction,
     pub(super) terms: Slot,
     pub(super) dtype: DType,
 }
@@ -54,7 +54,7 @@ impl Product {
         match self {
             Self::Elements(slot) => (slot.dtype, 1),
             Self::Bits(_) => (DType::U8, 8),
-            Self::Leaves(total) if total.op == SegmentOp::Sum => (total.dtype, LEAF),
+            Self::Leaves(total) if total.op == Reduction::Sum => (total.dtype, LEAF),
             Self::Leaves(total) => (total.terms.dtype, LEAF),
         }
     }

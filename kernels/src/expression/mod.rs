@@ -5,13 +5,16 @@ mod source;
 mod trace;
 
 use smallvec::SmallVec;
-use twinpath_core::backend::{Evaluation, Op, Source};
+use twinpath_core::backend::{Evaluation, Op, Source, Table};
 use twinpath_core::{DType, Error, ErrorKind, Result, Scalar};
 
-use crate::kernel::Words;
+pub(crate) use self::source::fold_name;
 
-/// A launch takes 4 KiB of arguments.
-const MOST_WORDS: usize = 512;
+/// A kernel's one argument: a struct of 64-bit fields.
+pub type Words = SmallVec<[u64; 16]>;
+
+/// The bytes that one instruction can load or store.
+pub(crate) const WIDEST_ACCESS: usize = 16;
 
 /// Past this many steps a kernel is bound by arithmetic, and unrolling it would only slow the compiler.
 const LONG_PROGRAM: usize = 48;
@@ -21,23 +24,46 @@ const LONG_PROGRAM: usize = 48;
 pub(crate) struct Signature {
     steps: SmallVec<[(Op, DType); 8]>,
     /// In the order of the words: the destination if there is one, then the inputs.
-    operands: SmallVec<[(Role, Access); 8]>,
-    rank: usize,
-    words: usize,
+    operands: SmallVec<[Reach; 4]>,
+    axes: Axes,
+    first_word: usize,
+    /// The words of the tables follow those of the operands, and then come the scalars.
+    tables: usize,
     /// Whether positions or offsets need 64 bits.
     wide: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Axes {
+    rank: u8,
+    /// How many of them a row counts over.
+    kept: u8,
+    /// The one that packs run along.
+    packed: u8,
+}
+
+/// How a kernel gets at an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Reach {
+    role: Role,
+    access: Access,
+    /// The first operand that has the same strides. Only that one has words for them.
+    strides_of: u16,
+    /// A bit for each axis whose stride is 0.
+    idle: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Role {
     Written,
     Read,
-    ReadOnce,
-    Overwritten,
+    /// Its packs are read once each, by a kernel that writes little.
+    Streamed,
     Counted,
+    Total,
 }
 
-/// How an operand changes along the last axis.
+/// How an operand changes along the axis of the packs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Access {
     Dense,
@@ -54,20 +80,22 @@ struct Operand<'a> {
 }
 
 impl Operand<'_> {
-    /// How packs of `width` reach this operand, if they can at full speed.
-    fn access(&self, width: usize) -> Option<Access> {
-        let (&inner, outer) = self.strides.split_last()?;
+    fn is_memory(&self) -> bool {
+        !matches!(self.role, Role::Counted | Role::Total)
+    }
+
+    /// How packs of `width` along an axis reach this operand, if they can at full speed.
+    fn access(&self, axis: usize, width: usize) -> Option<Access> {
         // Widths and sizes are powers of two, and a division would show in the time of a launch.
         let aligned = || {
-            self.address & (width * self.dtype.size() - 1) == 0
-                && outer.iter().all(|stride| stride.unsigned_abs() & (width - 1) == 0)
+            let is_aligned =
+                |(other, stride): (usize, &isize)| other == axis || stride.unsigned_abs() & (width - 1) == 0;
+            self.address & (width * self.dtype.size() - 1) == 0 && self.strides.iter().enumerate().all(is_aligned)
         };
-        match inner {
-            // Single elements all go one way, so that fewer kernels are compiled.
-            _ if width == 1 || self.role == Role::Counted => Some(Access::Strided),
+        match self.strides[axis] {
             0 => Some(Access::Constant),
-            1 if aligned() => Some(Access::Dense),
-            _ => None,
+            1 if !self.is_memory() || aligned() => Some(Access::Dense),
+            _ => (width == 1 || !self.is_memory()).then_some(Access::Strided),
         }
     }
 }
@@ -78,106 +106,124 @@ pub(crate) struct Expression<'a> {
     steps: SmallVec<[(Op, DType); 8]>,
     operands: SmallVec<[Operand<'a>; 4]>,
     scalars: &'a [Scalar],
-    destination: usize,
+    tables: &'a [Table<'a>],
+    axes: Axes,
 }
 
 impl<'a> Expression<'a> {
-    /// `strides` are the destination's, if it has an element for each position.
-    pub(crate) fn new(evaluation: &Evaluation<'a>, destination: usize, strides: Option<&'a [isize]>) -> Result<Self> {
+    /// A destination is an address and its strides.
+    pub(crate) fn new(evaluation: &Evaluation<'a>, destination: Option<(usize, &'a [isize])>) -> Result<Self> {
         let mut operands = SmallVec::new();
-        if let Some(strides) = strides {
-            operands.push(Operand { role: Role::Written, address: destination, dtype: evaluation.dtype(), strides });
+        if let Some((address, strides)) = destination {
+            operands.push(Operand { role: Role::Written, address, dtype: evaluation.dtype(), strides });
         }
         for input in evaluation.inputs {
-            let read = match (strides, input.strides) {
-                // A map may start while the kernel before it is still writing.
-                (Some(_), _) => Role::Overwritten,
-                (None, [1]) => Role::ReadOnce,
-                (None, _) => Role::Read,
-            };
             let (role, address) = match input.source {
-                Source::Array(place) => (read, place.address()),
-                Source::Destination(place) => (Role::Overwritten, place.address()),
+                Source::Array(place) | Source::Destination(place) => (Role::Read, place.address()),
                 Source::Offset => (Role::Counted, 0),
+                Source::Total => (Role::Total, 0),
                 _ => return Err(unsupported("this kind of input")),
             };
             operands.push(Operand { role, address, dtype: input.dtype, strides: input.strides });
         }
         let mut steps = SmallVec::new();
         evaluation.steps.iter().for_each(|step| steps.push((step.op, step.dtype)));
-        Ok(Self { shape: evaluation.shape, steps, operands, scalars: evaluation.scalars, destination })
+        let Evaluation { shape, scalars, tables, .. } = *evaluation;
+        let axes = Axes { rank: shape.len() as u8, kept: 0, packed: shape.len() as u8 - 1 };
+        Ok(Self { shape, steps, operands, scalars, tables, axes })
     }
 
-    /// The elements of a contiguous array, to be reduced.
-    pub(crate) fn row(address: usize, dtype: DType, len: &'a usize, destination: usize) -> Self {
-        Self {
-            shape: std::slice::from_ref(len),
-            steps: SmallVec::from_slice(&[(Op::Input(0), dtype)]),
-            operands: SmallVec::from_slice(&[Operand { role: Role::ReadOnce, address, dtype, strides: &[1] }]),
-            scalars: &[],
-            destination,
+    /// Has positions found by a row, over the first `kept` axes, and a column. Packs run along one or the other.
+    pub(crate) fn in_rows(mut self, kept: usize, packs_are_of_rows: bool) -> Self {
+        self.axes.kept = kept as u8;
+        if packs_are_of_rows {
+            self.axes.packed = kept as u8 - 1;
         }
+        self
     }
 
     pub(crate) fn positions(&self) -> usize {
         self.shape.iter().product()
     }
 
-    pub(crate) fn is_long(&self) -> bool {
+    /// About the instructions that a position takes.
+    pub(crate) fn cost(&self) -> usize {
         let cost = |&(op, dtype): &(Op, DType)| match op {
             Op::Unary(op, _) => op.cost(dtype),
             Op::Binary(op, ..) => op.cost(dtype),
             _ => 1,
         };
-        self.steps.iter().map(cost).sum::<usize>() > LONG_PROGRAM
+        self.steps.iter().map(cost).sum()
     }
 
-    /// The sizes of the elements that a step along the last axis reads or writes.
-    fn moving_sizes(&self) -> impl Iterator<Item = usize> {
-        let moves = |operand: &&Operand<'_>| operand.role != Role::Counted && operand.strides.last() != Some(&0);
-        self.operands.iter().filter(moves).map(|operand| operand.dtype.size())
+    pub(crate) fn is_long(&self) -> bool {
+        self.cost() > LONG_PROGRAM
     }
 
-    /// The bytes of memory that a position touches, and at least 1.
+    fn is_shared(&self, operand: &Operand<'_>) -> bool {
+        operand.strides.iter().zip(self.shape).any(|(&stride, &len)| stride == 0 && len > 1)
+    }
+
+    /// The operands that a step along the axis of the packs reads or writes.
+    fn moving(&self) -> impl Iterator<Item = &Operand<'a>> + Clone {
+        self.operands
+            .iter()
+            .filter(|operand| operand.is_memory() && operand.strides[usize::from(self.axes.packed)] != 0)
+    }
+
+    /// The bytes that a position moves between the memory and the caches, and at least 1. Shifted views of one array,
+    /// as in a stencil, count once.
     pub(crate) fn bytes_per_position(&self) -> usize {
-        self.moving_sizes().sum::<usize>().max(1)
+        let is_near = |own: &Operand<'_>, other: &Operand<'_>| {
+            let line = own.strides[0].unsigned_abs() * own.dtype.size();
+            own.role == other.role && own.strides == other.strides && own.address.abs_diff(other.address) <= 4 * line
+        };
+        let is_new =
+            |&(index, own): &(usize, &Operand<'_>)| !self.moving().take(index).any(|other| is_near(own, other));
+        self.moving().enumerate().filter(is_new).map(|(_, operand)| operand.dtype.size()).sum::<usize>().max(1)
     }
 
     /// How many neighbouring positions a thread should take as a pack: up to `most`, or 1 if alignment forbids it.
-    pub(crate) fn width(&self, most: usize) -> usize {
-        let width = most.min(crate::kernel::WIDEST_ACCESS / self.moving_sizes().max().unwrap_or(1));
-        let rows_divide = self.shape.len() == 1 || self.shape[self.shape.len() - 1].is_multiple_of(width);
-        if rows_divide && self.operands.iter().all(|operand| operand.access(width).is_some()) { width } else { 1 }
+    /// `may_end_early` allows a last pack that is not whole, where there is only one.
+    pub(crate) fn width(&self, most: usize, may_end_early: bool) -> usize {
+        let axis = usize::from(self.axes.packed);
+        let width = most.min(WIDEST_ACCESS / self.moving().map(|operand| operand.dtype.size()).max().unwrap_or(1));
+        let divides = self.shape[axis].is_multiple_of(width) || (may_end_early && self.shape[axis] == self.positions());
+        if divides && self.operands.iter().all(|operand| operand.access(axis, width).is_some()) { width } else { 1 }
     }
 
-    /// Splits this into what is compiled and what is passed. `width` comes from [`width`](Self::width).
-    pub(crate) fn split(self, width: usize) -> (Signature, Words) {
+    /// Appends what is passed, and gives what is compiled. `width` comes from [`width`](Self::width).
+    pub(crate) fn pass(self, width: usize, words: &mut Words) -> Signature {
         // Leaves room for a grid to overshoot the last position.
         const NARROW: usize = (1 << 31) - (1 << 20);
-        let reach = |operand: &Operand<'_>| -> usize {
+        let span = |operand: &Operand<'_>| -> usize {
             operand.strides.iter().zip(self.shape).map(|(stride, len)| stride.unsigned_abs() * (len - 1)).sum()
         };
-        let wide = self.positions() > NARROW || self.operands.iter().any(|operand| reach(operand) > NARROW);
+        let wide = self.positions() > NARROW || self.operands.iter().any(|operand| span(operand) > NARROW);
 
-        let mut words = Words::from_slice(&[self.positions() as u64, self.destination as u64]);
+        // `push` is several times quicker than `extend` for so few items.
+        let first_word = words.len();
+        words.push(self.positions() as u64);
         for &len in &self.shape[1..] {
             words.extend_from_slice(&divider(len as u64, if wide { 64 } else { 32 }));
         }
-        // `push` is several times quicker than `extend` for so few items.
-        let mut operands = SmallVec::new();
-        for operand in &self.operands {
-            operands.push((operand.role, operand.access(width).unwrap_or(Access::Strided)));
+        let (mut operands, streams) =
+            (SmallVec::new(), width > 1 && self.operands.iter().all(|own| own.role != Role::Written));
+        for (index, operand) in self.operands.iter().enumerate() {
+            let strides_of = self.operands.iter().position(|other| other.strides == operand.strides).unwrap_or(index);
+            let idle = operand.strides.iter().rev().fold(0, |idle, &stride| idle << 1 | u64::from(stride == 0));
+            let is_streamed = streams && operand.role == Role::Read && !self.is_shared(operand);
+            let access = operand.access(self.axes.packed.into(), width).unwrap_or(Access::Strided);
+            let role = if is_streamed { Role::Streamed } else { operand.role };
+            operands.push(Reach { role, access, strides_of: strides_of as u16, idle });
             words.push(operand.address as u64);
-            operand.strides.iter().for_each(|&stride| words.push(stride as u64));
+            if strides_of == index {
+                operand.strides.iter().for_each(|&stride| words.push(stride as u64));
+            }
         }
+        self.tables.iter().for_each(|table| words.extend_from_slice(&[table.place.address() as u64, table.len as u64]));
         self.scalars.iter().for_each(|&scalar| words.push(word_of(scalar)));
-        (Signature { steps: self.steps, operands, rank: self.shape.len(), words: words.len(), wide }, words)
-    }
-}
-
-impl Signature {
-    pub(crate) fn words_in_memory(&self) -> bool {
-        self.words > MOST_WORDS
+        Signature { steps: self.steps, operands, axes: self.axes, first_word, tables: self.tables.len(), wide }
     }
 }
 

@@ -1,32 +1,58 @@
 //! Generates the CUDA C++ of an expression. Nothing that a user typed reaches it.
 
 use twinpath_core::Result;
-use twinpath_core::backend::{CompareOp, Op};
+use twinpath_core::backend::{CompareOp, Fold, Op};
 
 use super::function::Functions;
-use super::{Access, Role, Signature, unsupported};
+use super::{Access, Axes, Reach, Role, Signature, unsupported};
 
 impl Signature {
-    pub(crate) fn source(&self) -> Result<String> {
-        let first_input = self.operands.iter().take_while(|(role, _)| *role == Role::Written).count();
-        let word_of = |operand: usize| format!("FIRST_OPERAND_WORD + {}", operand * (1 + self.rank));
-        let (mut fields, mut loads, mut steps) = (String::new(), String::new(), String::new());
-        let mut functions = Functions::default();
+    /// The expression's types and functions, in a namespace.
+    pub(crate) fn source(&self, namespace: &str) -> Result<String> {
+        let Axes { rank, kept, packed } = self.axes;
+        let first_input = self.operands.iter().take_while(|reach| reach.role == Role::Written).count();
+        let (operands, first_table) = self.operand_types();
+        let folded = self.folded_steps();
+        let [mut fields, mut loads, mut later_loads, mut steps] = [const { String::new() }; 4];
+        let [mut totals, mut setters, mut folds, mut stages] = [const { String::new() }; 4];
+        let (mut stage, mut functions) = (0, Functions::default());
         for (index, &(op, dtype)) in self.steps.iter().enumerate() {
             let value = match op {
                 Op::Input(input) => {
-                    let operand = first_input + usize::from(input);
-                    let (role, access) = self.operands[operand];
-                    let function = match reuse(role) {
-                        Some(reuse) => format!("fetch<{dtype}, N, {}, Reuse::{reuse}>", access.name()),
-                        None => "count<N>".to_owned(),
+                    let number = first_input + usize::from(input);
+                    let (operand, Reach { role, idle, .. }) = (&operands[number], self.operands[number]);
+                    let function = match role {
+                        Role::Total => {
+                            totals += &format!("    {dtype} t;\n");
+                            steps += &format!("    const {dtype} s{index} = totals.t;\n");
+                            continue;
+                        }
+                        Role::Counted => "count<N>".to_owned(),
+                        Role::Streamed => format!("fetch<{dtype}, N, Reuse::NONE>"),
+                        Role::Read | Role::Written => format!("fetch<{dtype}, N, Reuse::OVERWRITTEN>"),
                     };
+                    let load = format!("inputs.x{input} = {operand}::{function}(arguments, position);\n");
                     fields += &format!("    Pack<{dtype}, N> x{input};\n");
-                    loads += &format!("    inputs.x{input} = {function}(arguments, {}, position);\n", word_of(operand));
+                    match folded.as_ref().filter(|_| (idle >> kept).count_ones() < u32::from(rank - kept)) {
+                        None => loads += &format!("    {load}"),
+                        Some(folded) if folded[index] => loads += &format!("    if (is_inside) {load}"),
+                        Some(_) => later_loads += &format!("    {load}"),
+                    }
                     format!("inputs.x{input}.at[i]")
                 }
                 Op::Scalar(scalar) => {
-                    format!("from_word<{dtype}>(arguments[{} + {scalar}])", word_of(self.operands.len()))
+                    format!("from_word<{dtype}>(arguments[{}])", first_table + 2 * self.tables + usize::from(scalar))
+                }
+                Op::Load(table, a) => {
+                    format!("look_up<{dtype}>(arguments, {}, s{a})", first_table + 2 * usize::from(table))
+                }
+                Op::Fold(fold, a) => {
+                    totals += &format!("    {dtype} t{stage};\n");
+                    setters += &format!("        if constexpr (STAGE == {stage}) t{stage} = total;\n");
+                    folds += &format!("{}, ", fold_name(fold));
+                    stages += &format!("if constexpr (STAGE == {stage}) return s{a};\n    else ");
+                    stage += 1;
+                    format!("totals.t{}", stage - 1)
                 }
                 Op::Cast(a) => format!("cast<{dtype}>(s{a})"),
                 Op::Unary(..) | Op::Binary(..) => functions.call(op, dtype)?,
@@ -38,42 +64,74 @@ impl Signature {
                 Op::Compose(a, b) => format!("{{s{a}, s{b}}}"),
                 other => return Err(unsupported(format_args!("{other:?}"))),
             };
-            steps += &format!("    const {dtype} s{index} = {value};\n");
+            steps += &format!("    [[maybe_unused]] const {dtype} s{index} = {value};\n");
         }
 
         let (bits, last) = (if self.wide { 64 } else { 32 }, self.steps.len() - 1);
-        let destination = match self.operands.first() {
-            Some((Role::Written, access)) => format!("constexpr Access DESTINATION = {};\n", access.name()),
-            _ => String::new(),
-        };
+        let mut extras =
+            if first_input > 0 { format!("using Destination = {};\n", operands[0]) } else { String::new() };
+        if stage > 0 {
+            extras += &format!("constexpr int STAGES = {stage};\nconstexpr Fold FOLDS[] = {{{folds}}};\n");
+        }
         Ok(format!(
-            "using Index = u{bits};
+            "namespace {namespace} {{
+using Index = u{bits};
 using Offset = i{bits};
-constexpr int RANK = {rank}, WORDS = {words};
-constexpr bool WORDS_IN_MEMORY = {in_memory};
+constexpr int RANK = {rank}, KEPT = {kept}, PACK_AXIS = {packed}, FIRST_WORD = {first_word};
 #include \"evaluate.cuh\"
 
 {functions}using Value = {dtype};
-{destination}
+{extras}
 template <int N> struct Inputs {{
 {fields}}};
 
-template <int N> INLINE Inputs<N> load_inputs(const Arguments& arguments, const Position& position) {{
-    Inputs<N> inputs;
+template <int N> INLINE Inputs<N> load_inputs(const Arguments& arguments, const Position& position, bool is_inside = true) {{
+    Inputs<N> inputs = {{}};
 {loads}    return inputs;
 }}
 
-template <int N> INLINE Value compute(const Arguments& arguments, const Inputs<N>& inputs, int i) {{
-{steps}    return s{last};
+template <int N> INLINE void load_later_inputs(Inputs<N>& inputs, const Arguments& arguments, const Position& position) {{
+{later_loads}}}
+
+struct Totals {{
+{totals}    template <int STAGE, class T> INLINE void set(T total) {{
+{setters}    }}
+}};
+
+template <int STAGE = -1, int N> INLINE auto compute(const Arguments& arguments, const Inputs<N>& inputs, int i, const Totals& totals = {{}}) {{
+{steps}    {stages}return s{last};
+}}
 }}
 
 ",
             functions = functions.source,
-            rank = self.rank,
-            words = self.words,
-            in_memory = self.words_in_memory(),
+            first_word = self.first_word,
             dtype = self.steps[last].1,
         ))
+    }
+
+    /// The type that reaches each operand, and the first word after theirs.
+    fn operand_types(&self) -> (Vec<String>, usize) {
+        let rank = usize::from(self.axes.rank);
+        let (mut word, mut addresses, mut types) = (self.first_word + 1 + 3 * (rank - 1), Vec::new(), Vec::new());
+        for (index, &Reach { access, strides_of, idle, .. }) in self.operands.iter().enumerate() {
+            addresses.push(word);
+            let strides = addresses[usize::from(strides_of)] + 1;
+            types.push(format!("Operand<{word}, {strides}, {idle}ull, {}>", access.name()));
+            word += 1 + if usize::from(strides_of) == index { rank } else { 0 };
+        }
+        (types, word)
+    }
+
+    /// If there are folds, whether each step leads to one.
+    fn folded_steps(&self) -> Option<Vec<bool>> {
+        let mut is_folded = vec![false; self.steps.len()];
+        for (index, (op, _)) in self.steps.iter().enumerate().rev() {
+            if is_folded[index] || matches!(op, Op::Fold(..)) {
+                op.operands().for_each(|operand| is_folded[operand] = true);
+            }
+        }
+        is_folded.contains(&true).then_some(is_folded)
     }
 }
 
@@ -87,13 +145,16 @@ impl Access {
     }
 }
 
-/// `None` for an operand that is not read from memory.
-fn reuse(role: Role) -> Option<&'static str> {
-    match role {
-        Role::Read => Some("LIKELY"),
-        Role::ReadOnce => Some("NONE"),
-        Role::Overwritten => Some("OVERWRITTEN"),
-        Role::Counted | Role::Written => None,
+pub(crate) fn fold_name(fold: Fold) -> &'static str {
+    match fold {
+        Fold::Sum => "Fold::SUM",
+        Fold::Product => "Fold::PRODUCT",
+        Fold::Min => "Fold::MIN",
+        Fold::Max => "Fold::MAX",
+        Fold::ArgMin => "Fold::ARG_MIN",
+        Fold::ArgMax => "Fold::ARG_MAX",
+        Fold::Squares => "Fold::SQUARES",
+        Fold::Moments => "Fold::MOMENTS",
     }
 }
 

@@ -1,0 +1,146 @@
+//! What a fold does with its terms. Everything here is inlined into vectorised loops.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use twinpath_core::Complex;
+use twinpath_core::backend::order::{self, LEAF};
+
+use super::lanes::fold_leaf;
+
+/// A fold, a leaf at a time.
+pub(crate) trait Rule: Copy + Send + Sync {
+    /// Any bits are a valid one.
+    type Value: Copy + Default + Send + Sync;
+    type Total: Copy + Send + Sync;
+    /// It is laid out as the type that the finish reads.
+    type Result: Copy;
+
+    /// The total of values whose first has the index `start`. There may be none.
+    fn leaf(self, values: &[Self::Value], start: usize) -> Self::Total;
+
+    /// The total of a leaf of earlier totals. There may be none.
+    fn merge(self, totals: &[Self::Total]) -> Self::Total;
+
+    fn result(self, total: Self::Total) -> Self::Result;
+
+    /// The total of any number of earlier ones.
+    fn merge_all(self, totals: &[Self::Total]) -> Self::Total {
+        match totals {
+            [only] => *only,
+            _ if totals.len() <= LEAF => self.merge(totals),
+            _ => self.merge_all(&totals.chunks(LEAF).map(|leaf| self.merge(leaf)).collect::<Vec<_>>()),
+        }
+    }
+}
+
+/// A fold that can also take many rows side by side, a term at a time.
+pub(crate) trait LaneRule: Rule {
+    type Lane: Copy + Default;
+    /// Whether the terms must meet in the fixed order.
+    const ROUNDS: bool;
+    /// Which of the arguments of [`lane`](Self::lane) matter.
+    const NEEDS_INDEX: bool = false;
+    const NEEDS_FIRST: bool = false;
+
+    /// A lane with just the term that has this index in its leaf. `first` is the leaf's first term.
+    fn lane(self, value: Self::Value, index: u32, first: Self::Value) -> Self::Lane;
+
+    fn combine(self, a: Self::Lane, b: Self::Lane) -> Self::Lane;
+
+    /// The total of a leaf whose lanes have been folded.
+    fn close(self, lane: Self::Lane, terms: Range<usize>, first: Self::Value) -> Self::Total;
+}
+
+/// A type that sums and products are kept in. Signed integers wrap to the same bits as unsigned ones.
+pub(crate) trait Arithmetic: Copy + Default + Send + Sync {
+    const ONE: Self;
+    const ROUNDS: bool = true;
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+}
+
+macro_rules! arithmetic {
+    ($($type:ty: $one:expr, $plus:expr, $times:expr $(, $rounds:expr)?;)+) => {$(
+        impl Arithmetic for $type {
+            const ONE: Self = $one;
+            $(const ROUNDS: bool = $rounds;)?
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                $plus(self, other)
+            }
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                $times(self, other)
+            }
+        }
+    )+};
+}
+
+arithmetic! {
+    f32: 1.0, std::ops::Add::add, std::ops::Mul::mul;
+    f64: 1.0, std::ops::Add::add, std::ops::Mul::mul;
+    u64: 1, u64::wrapping_add, u64::wrapping_mul, false;
+    Complex<f32>: Complex::new(1.0, 0.0), std::ops::Add::add, std::ops::Mul::mul;
+    Complex<f64>: Complex::new(1.0, 0.0), std::ops::Add::add, order::times;
+}
+
+/// The sum, or the product.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Accumulate<T, const MULTIPLIES: bool>(PhantomData<T>);
+
+pub(crate) type Sum<T> = Accumulate<T, false>;
+pub(crate) type Product<T> = Accumulate<T, true>;
+
+impl<T: Arithmetic, const MULTIPLIES: bool> Accumulate<T, MULTIPLIES> {
+    #[inline(always)]
+    fn identity() -> T {
+        if MULTIPLIES { T::ONE } else { T::default() }
+    }
+
+    #[inline(always)]
+    fn apply(a: T, b: T) -> T {
+        if MULTIPLIES { a.times(b) } else { a.plus(b) }
+    }
+}
+
+impl<T: Arithmetic, const MULTIPLIES: bool> Rule for Accumulate<T, MULTIPLIES> {
+    type Value = T;
+    type Total = T;
+    type Result = T;
+
+    #[inline(always)]
+    fn leaf(self, values: &[T], _: usize) -> T {
+        fold_leaf(values, Self::identity(), Self::apply)
+    }
+
+    fn merge(self, totals: &[T]) -> T {
+        self.leaf(totals, 0)
+    }
+
+    #[inline(always)]
+    fn result(self, total: T) -> T {
+        total
+    }
+}
+
+impl<T: Arithmetic, const MULTIPLIES: bool> LaneRule for Accumulate<T, MULTIPLIES> {
+    type Lane = T;
+    const ROUNDS: bool = T::ROUNDS;
+
+    #[inline(always)]
+    fn lane(self, value: T, _: u32, _: T) -> T {
+        value
+    }
+
+    #[inline(always)]
+    fn combine(self, a: T, b: T) -> T {
+        Self::apply(a, b)
+    }
+
+    /// Starting each lane from +0 matters only if all terms are -0, so adding it once does the same.
+    #[inline(always)]
+    fn close(self, lane: T, _: Range<usize>, _: T) -> T {
+        Self::apply(Self::identity(), lane)
+    }
+}
