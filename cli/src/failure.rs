@@ -21,6 +21,6 @@ impl From<twinpath::Error> for Failure {
     }
 }
 
-fn flag(option: &str, value: Option<&str>) -> String {
+pub(crate) fn flag(option: &str, value: Option<&str>) -> String {
     format!("--{}{}", option.replace('_', "-"), value.map(|value| format!(" {value}")).unwrap_or_default())
 }

@@ -91,9 +91,34 @@ fn each_flag_for_csv_takes_effect() {
         ),
         (b"1\n", "--no-header -e a=column_1", "column_1,a,c\n1,1,1\n"),
         (b"a;b\n0,5;1,2\n", "--text b", "a,b,c\n0.5,\"1,2\",0.5\n"),
+        (b"a,b\n1,=1\n", "--verbatim", "a,b,c\n1,=1,1\n"),
+        (b"a;b\n1;2,5\n", "--output-decimal .", "a,b,c\n1,2.5,1\n"),
         (b"a,b\n-0.5,=1\n", "--for-spreadsheet --output-delimiter ; --output-decimal ,", "a;b;c\n-0,5;'=1;-0,5\n"),
     ] {
         let arguments: Vec<_> = ["-"].into_iter().chain(flags.split(' ')).chain(["-e", "c = a"]).collect();
+        assert_eq!(pipe(&folder(), &arguments, input), (0, expected.into(), String::new()), "{flags}");
+    }
+}
+
+#[test]
+fn the_flag_that_an_error_names_settles_it() {
+    for (input, flags, expected) in [
+        (&b"k,a\nx,10\ny,30\nTotal,40\n"[..], "--skip-footer 1", "k,a,c\nx,10,10\ny,30,30\n"),
+        (b"k,a\nx,10\nTotal,40\n", "--skip-footer 0", "k,a,c\nx,10,10\nTotal,40,40\n"),
+        (b"k,a\nZo\xeb,1\n", "--encoding windows-1252", "k,a,c\nZoë,1,1\n"),
+        (b"a,k\n7,\"7\\\" tv\"\n", "--escape backslash", "a,k,c\n7,\"7\"\" tv\",7\n"),
+        (b"a\tk\n1\t\"x\n2\t5\"\n", "--no-quotes", "a,k,c\n1,\"\"\"x\",1\n2,\"5\"\"\",2\n"),
+        (b"a\tk\n1\t\"x\n2\t5\"\n", "--escape quote", "a,k,c\n1,\"x\n2\t5\",1\n"),
+        (b"a\tk\nr\t1\t\n", "--row-names true", ",a,k,c\nr,1,,1\n"),
+        (b"k\ta\nr\t1\t\n", "--row-names false", "k,a,c\nr,1,1\n"),
+        (b"a,k\n1,x\n2\n", "--pad-short-rows", "a,k,c\n1,x,1\n2,,2\n"),
+        (b"a\n100000000000000000000\n", "--float a", "a,c\n100000000000000000000,1e+20\n"),
+        (b"a;k\n1,234;x\n", "--decimal ,", "a,k,c\n1.234,x,1.234\n"),
+        (b"a,\n1,x\n2,y\n", "--skip-rows 0", "a,,c\n1,x,1\n2,y,2\n"),
+    ] {
+        let (status, stdout, stderr) = pipe(&folder(), &["-", "-e", "c = a"], input);
+        assert!(status == 1 && stdout.is_empty() && stderr.replace(['\'', '"'], "").contains(flags), "{stderr}");
+        let arguments: Vec<_> = ["-", "-e", "c = a"].into_iter().chain(flags.split_whitespace()).collect();
         assert_eq!(pipe(&folder(), &arguments, input), (0, expected.into(), String::new()), "{flags}");
     }
 }
@@ -105,11 +130,13 @@ fn a_failure_says_why_and_leaves_the_output_as_it_was() {
     fs::write(folder.path().join("text.parquet"), INPUT).unwrap();
     for (arguments, status, said) in [
         (&["in.csv", "-e", "c = idd"][..], 1, "did you mean `id`?"),
+        (&["in.csv", "-e", "c = id == \"007\""], 1, "text cannot be compared"),
         (&["in.csv", "-e", "a + b"], 1, "NAME = "),
         (&["bad.csv", "-e", "c = a"], 1, "cannot read bad.csv: column `a`: \"many\" in row 2 (line 4) is not a number"),
         (&["bad.csv", "-e", "c = a"], 1, "warning: bad.csv: line 2 is taken as the header"),
         (&["missing.csv"], 1, "cannot read missing.csv"),
         (&["."], 1, "it is a folder"),
+        (&["in.csv", "--output-delimiter", ";"], 1, "write another file"),
         (&["text.parquet"], 1, "neither a Parquet nor an Arrow file"),
         (&["in.csv", "--delimiter", "ab"], 2, "one character"),
         (&["in.csv", "--decimal", ";"], 2, "write . or ,"),

@@ -56,5 +56,8 @@ pub const MAX_NIFTI_EXTENSION_BYTES: usize = 128 << 20;
 /// The longest number in the text of a NRRD file, in bytes. It allows any f64 written out in full.
 pub const MAX_NUMBER_BYTES: usize = 2048;
 
+/// The most columns that a table file may have. In Parquet each member of a nested column counts.
+pub const MAX_COLUMNS: usize = 1 << 18;
+
 /// The longest row of a CSV file, in bytes of UTF-8. It stops a stray quote from drawing the whole file into memory.
 pub const MAX_CSV_ROW_BYTES: usize = 256 << 20;

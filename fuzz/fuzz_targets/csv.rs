@@ -22,15 +22,16 @@ fuzz_target!(|bytes: &[u8]| {
     options = if is_set(3) { options.delimiter(' ') } else { options };
     options = if is_set(4) { options.skip_footer(1) } else { options };
     options = if is_set(5) { options.skip_rows(1).skip_after_header(1) } else { options };
+    options = if is_set(6) { options.escape('\\').pad_short_rows(true) } else { options };
     options = if is_set(7) { options.decimal(',') } else { options };
     let columns = Vec::from_iter((job & 1 == 1).then(|| NewColumn::parse("z = a - max(a)").unwrap()));
     let format = if job & 2 == 0 { TableFormat::Csv } else { TableFormat::ArrowStream };
     match convert(text, &options, &columns, format) {
         Ok(output) if format == TableFormat::Csv => {
-            let strict = CsvOptions::new().delimiter(',').skip_rows(0).encoding("utf-8".parse().unwrap());
+            let strict = CsvOptions::new().delimiter(',').skip_rows(0).escape('"').encoding("utf-8".parse().unwrap());
             if let Err(error) = convert(&output, &strict, &[], format) {
                 // Text may begin as another kind of file does, or hold nothing but padding.
-                assert!(!error.to_string().contains("quote"), "{error}");
+                assert!(!error.to_string().contains("a quote on line"), "{error}");
             }
         }
         Ok(_) => {}

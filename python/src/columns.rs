@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow_array::ffi_stream::{ArrayStreamReader, FFI_ArrowArrayStream};
 use arrow_array::{Array, ArrayReader, ArrayRef, RecordBatch, make_array, new_empty_array};
-use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyComplex};
@@ -23,7 +23,8 @@ const STREAM: &CStr = c"arrow_array_stream";
 
 /// The chunks of a column, as its producer hands them over.
 pub(crate) struct Chunks {
-    data_type: DataType,
+    /// Its metadata names an extension type.
+    field: Field,
     rest: Box<dyn Iterator<Item = Result<ArrayRef, ArrowError>> + Send>,
 }
 
@@ -40,15 +41,16 @@ impl Chunks {
             if array.is_released() || schema.release().is_none() {
                 return Err(InputError::new_err("cannot read the Arrow data: it was already consumed"));
             }
+            let field = Field::try_from(&schema).map_err(unreadable).map_err(exception)?;
             // SAFETY: the producer answers for the array being what its schema says.
             let array = detached(py, move || unsafe { from_ffi(array, &schema) }.map(make_array).map_err(unreadable))?;
-            return Ok(Self { data_type: array.data_type().clone(), rest: Box::new(std::iter::once(Ok(array))) });
+            return Ok(Self { field, rest: Box::new(std::iter::once(Ok(array))) });
         }
         let capsule = source.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
         // SAFETY: a capsule of this name holds this struct. It is left marked as released.
         let stream = unsafe { FFI_ArrowArrayStream::from_raw(capsule.pointer_checked(Some(STREAM))?.cast().as_ptr()) };
         let reader = detached(py, || ArrayStreamReader::try_new(stream).map_err(unreadable))?;
-        Ok(Self { data_type: reader.field().data_type().clone(), rest: Box::new(reader) })
+        Ok(Self { field: Field::clone(reader.field()), rest: Box::new(reader) })
     }
 
     /// The next chunks that hold about this many bytes, or none at the end. The producer may need the GIL meanwhile.
@@ -105,7 +107,7 @@ pub(crate) fn eval_columns<'py>(
     for (name, source) in inputs {
         let mut chunks = Chunks::of(&source)?;
         columns.push(detached(py, || chunks.take(usize::MAX))?);
-        fields.push(Field::new(name, chunks.data_type, true));
+        fields.push(chunks.field.with_name(name).with_nullable(true));
     }
     let schema = Arc::new(Schema::new(fields));
     let eval = |device: &_| twinpath::arrow::eval(device, &formula.0, &schema, &batches(&schema, &columns)?);

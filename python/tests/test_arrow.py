@@ -1,3 +1,4 @@
+import decimal
 import gc
 import math
 
@@ -176,3 +177,16 @@ def test_a_capsule_is_read_only_once():
     assert twinpath.eval("sum(a)", {"a": Stale()}) == 1
     with pytest.raises(twinpath.InputError, match="already consumed"):
         twinpath.eval("sum(a)", {"a": Stale()})
+
+
+def test_decimals_are_numbers_and_extension_types_keep_their_meaning():
+    price = pa.array([decimal.Decimal("19.99"), None], pa.decimal128(12, 2))
+    assert twinpath.eval("f64(price) * 3", {"price": price}).to_pylist() == [19.99 * 3, None]
+    flags = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([2, 0, None], pa.int8()))
+    for inputs in ({"a": flags}, pa.table({"a": flags})):
+        assert twinpath.eval("not a", inputs).to_pylist() == [False, True, None]
+    months = pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M")})
+    with pytest.raises(twinpath.InputError, match=r"`month` holds pandas\.period"):
+        twinpath.eval("month + 1", months)
+    with pytest.raises(twinpath.ExpressionError, match="text cannot be compared"):
+        twinpath.eval('species == "Adelie"', pa.table({"species": ["Adelie"]}))

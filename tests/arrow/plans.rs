@@ -78,7 +78,7 @@ fn columns_keep_their_places(device: &Device) -> Result<()> {
 
 fn mistakes_need_no_data(_: &Device) -> Result<()> {
     use ErrorKind::{Expression, InvalidArgument, Type};
-    let only = "and an expression takes only integers, floats and booleans";
+    let only = "and an expression takes only numbers and booleans";
     let cases: [(&[&str], _, &str); 9] = [
         (
             &["c = 2 * hieght"],

@@ -3,13 +3,15 @@
 use std::io::{self, IsTerminal};
 use std::num::NonZero;
 use std::ops::ControlFlow;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
-use twinpath::Backend;
 use twinpath::arrow::NewColumn;
 use twinpath::io::{CsvOptions, Encoding, TableEvent, TableFormat, TableWriter};
+use twinpath::{Backend, Error, ErrorKind};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, flag};
 use crate::output::note;
 use crate::progress::Progress;
 use crate::session::Session;
@@ -25,7 +27,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Table {
-    /// A Parquet, Arrow IPC or CSV file; - is standard input
+    /// A Parquet, Arrow IPC or CSV file, or a folder of Parquet files; - is standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// A column to add or replace. It may use those before it
@@ -37,6 +39,9 @@ pub(crate) struct Table {
     /// csv, tsv, parquet, arrow or arrows, whatever the extension
     #[arg(long, value_name = "NAME")]
     output_format: Option<TableFormat>,
+    /// Take an Arrow stream that lacks the mark at its end
+    #[arg(long)]
+    unfinished: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -52,7 +57,7 @@ struct Reading {
     /// The decimal mark: . or ,
     #[arg(long, value_name = "MARK", value_parser = parse_mark)]
     decimal: Option<char>,
-    /// The encoding of a file without a byte order mark, such as windows-1252 or shift_jis
+    /// The encoding of a file without a byte order mark, such as windows-1252 or shift_jis [default: utf-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<Encoding>,
     /// The lines above the header
@@ -70,6 +75,15 @@ struct Reading {
     /// Quotes are just text
     #[arg(long)]
     no_quotes: bool,
+    /// What stands before a quote inside quotes: quote, or backslash as Spark writes
+    #[arg(long, value_name = "CHAR", value_parser = parse_escape, conflicts_with = "no_quotes")]
+    escape: Option<char>,
+    /// Whether the header leaves out the first column, as R's does
+    #[arg(long, value_name = "BOOL", conflicts_with = "no_header")]
+    row_names: Option<bool>,
+    /// A row with too few values gets nulls in its last columns
+    #[arg(long)]
+    pad_short_rows: bool,
     /// A row of bare delimiters is a row of nulls
     #[arg(long)]
     keep_empty_rows: bool,
@@ -79,18 +93,24 @@ struct Reading {
     /// A column that stays text, even if it holds only numbers; may be repeated
     #[arg(long, value_name = "COLUMN")]
     text: Vec<String>,
+    /// A column that is f64, even if that rounds its numbers; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    float: Vec<String>,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Writing CSV")]
 struct Writing {
-    /// Put ' before text that begins with =, +, - or @, so that it does not become a formula
+    /// Write text as it is, with no ' before what a spreadsheet would run
+    #[arg(long, conflicts_with = "for_spreadsheet")]
+    verbatim: bool,
+    /// Put ' before all text that begins with =, +, - or @, such as +4930123
     #[arg(long)]
     for_spreadsheet: bool,
     /// What to put between values [default: a comma, or a tab in .tsv]
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
     output_delimiter: Option<char>,
-    /// The decimal mark to write [default: .]
+    /// The decimal mark for all numbers [default: . in the columns that expressions read or make]
     #[arg(long, value_name = "MARK", value_parser = parse_mark)]
     output_decimal: Option<char>,
 }
@@ -114,10 +134,37 @@ fn parse_mark(text: &str) -> Result<char, &'static str> {
     }
 }
 
+fn parse_escape(text: &str) -> Result<char, &'static str> {
+    match text {
+        "\"" | "quote" => Ok('"'),
+        "\\" | "backslash" => Ok('\\'),
+        _ => Err("write quote or backslash"),
+    }
+}
+
+/// arrow-rs panics on some damaged files, and the library makes an error of that, which is all that a user should see.
+/// So the report of a panic waits until it is known to be a fault of ours.
+fn without_caught_panics<R>(work: impl FnOnce() -> R) -> R {
+    static REPORTS: Mutex<String> = Mutex::new(String::new());
+    let reports = || REPORTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| reports().push_str(&format!("{panic}\n"))));
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    panic::set_hook(usual);
+    result.unwrap_or_else(|panic| {
+        note(format_args!("{}", reports()));
+        panic::resume_unwind(panic)
+    })
+}
+
 impl Reading {
     fn options(&self) -> CsvOptions {
         let mut options =
             CsvOptions::new().no_header(self.no_header).no_quotes(self.no_quotes).keep_empty_rows(self.keep_empty_rows);
+        options = options.pad_short_rows(self.pad_short_rows);
+        options = self.row_names.into_iter().fold(options, CsvOptions::row_names);
+        options = self.escape.into_iter().fold(options, CsvOptions::escape);
+        options = self.float.iter().fold(options, CsvOptions::float);
         options = self.delimiter.into_iter().fold(options, CsvOptions::delimiter);
         options = self.decimal.into_iter().fold(options, CsvOptions::decimal);
         options = self.encoding.into_iter().fold(options, CsvOptions::encoding);
@@ -135,7 +182,7 @@ impl Table {
         let path = self.output.as_ref().filter(|path| path.as_os_str() != "-");
         let output = self.writer(path)?;
         let mut progress = Some(Progress::new("opening"));
-        let mut input = self.reading.options().open(&self.input)?;
+        let mut input = self.reading.options().open(&self.input)?.unfinished(self.unfinished);
         if let Some(threads) = session.threads().and_then(NonZero::new) {
             input = input.threads(threads);
         }
@@ -147,13 +194,13 @@ impl Table {
         };
 
         let mut warnings = Vec::new();
-        let outcome = input.transform_with_progress(&device, &columns, output, |event| {
+        let listener = |event: TableEvent<'_>| {
             // The bar would stand among the rows.
             if event == TableEvent::Writing && path.is_none() && io::stdout().is_terminal() {
                 progress = None;
             }
             match (event, &progress) {
-                (TableEvent::Warning(warning), _) => warnings.push(warning.to_owned()),
+                (TableEvent::Warning(warning), _) => warnings.push(Error::new(ErrorKind::Format, warning)),
                 (TableEvent::Checking, Some(progress)) => progress.moving("checking".into(), bytes),
                 (TableEvent::Reducing, Some(progress)) => progress.moving("reducing".into(), bytes),
                 (TableEvent::Writing, Some(progress)) => progress.moving("writing".into(), bytes),
@@ -161,9 +208,10 @@ impl Table {
                 _ => {}
             }
             ControlFlow::Continue(())
-        });
+        };
+        let outcome = without_caught_panics(|| input.transform_with_progress(&device, &columns, output, listener));
         drop(progress);
-        warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+        warnings.iter().for_each(|warning| note(format_args!("warning: {}", warning.message_with_options(flag))));
         Ok(outcome?)
     }
 
@@ -173,7 +221,7 @@ impl Table {
             (Some(path), Some(format)) => TableWriter::create_as(path, format)?,
             (None, format) => TableWriter::new(io::stdout(), format.unwrap_or(TableFormat::Csv)),
         };
-        let Writing { for_spreadsheet, output_delimiter, output_decimal } = self.writing;
+        let Writing { verbatim, for_spreadsheet, output_delimiter, output_decimal } = self.writing;
         if !matches!(writer.format(), TableFormat::Csv | TableFormat::Tsv) {
             if for_spreadsheet || output_delimiter.or(output_decimal).is_some() {
                 let message = "--for-spreadsheet, --output-delimiter and --output-decimal are for CSV and TSV output";
@@ -184,6 +232,10 @@ impl Table {
             }
         }
         writer = output_delimiter.into_iter().fold(writer, TableWriter::delimiter);
-        Ok(output_decimal.into_iter().fold(writer, TableWriter::decimal).for_spreadsheet(for_spreadsheet))
+        Ok(output_decimal
+            .into_iter()
+            .fold(writer, TableWriter::decimal)
+            .for_spreadsheet(for_spreadsheet)
+            .verbatim(verbatim))
     }
 }

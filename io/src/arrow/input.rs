@@ -1,12 +1,15 @@
 //! Arrow's arrays as the columns that the core reads.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, RecordBatch};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-use arrow_schema::{DataType, Schema};
+use arrow_array::types::{Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, DecimalType};
+use arrow_array::types::{Float64Type, Int8Type, Int64Type};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, RecordBatch};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
+use arrow_schema::{DataType, Field, Schema};
 use twinpath_core::backend::HostBuffer;
 use twinpath_core::{DType, Device, Error, ErrorKind, Phase, Result};
 use twinpath_formula::AnySlice;
@@ -31,25 +34,45 @@ macro_rules! with_arrow_type {
 }
 pub(super) use with_arrow_type;
 
+/// Arrow's extension type for bools that take a byte each.
+pub(crate) const BOOL8: &str = "arrow.bool8";
+
 /// The name of each column, and its type in an expression or why it has none.
 pub(super) fn types(schema: &Schema) -> impl Iterator<Item = (&str, Result<DType>)> {
     schema.fields().iter().map(|field| {
         let refusal = || {
-            let (name, data_type) = (quoted(field.name()), field.data_type());
+            let held = field.extension_type_name().map_or_else(|| field.data_type().to_string(), str::to_owned);
             let message =
-                format!("{name} holds {data_type}, and an expression takes only integers, floats and booleans");
+                format!("{} holds {held}, and an expression takes only numbers and booleans", quoted(field.name()));
             Error::new(ErrorKind::Type, message)
         };
-        (field.name().as_str(), dtype_of(field.data_type()).ok_or_else(refusal))
+        (field.name().as_str(), dtype_of_field(field).ok_or_else(refusal))
     })
 }
 
-fn dtype_of(data_type: &DataType) -> Option<DType> {
-    match data_type {
-        DataType::Null => Some(DType::F64),
-        DataType::Dictionary(_, values) => dtype_of(values),
-        _ => DType::ALL.iter().copied().find(|&dtype| super::output::plain_type(dtype).as_ref() == Some(data_type)),
+/// The numbers under an extension type stand for something else, such as pandas' periods.
+fn dtype_of_field(field: &Field) -> Option<DType> {
+    match (field.extension_type_name(), field.data_type()) {
+        (None, data_type) => dtype_of(data_type),
+        (Some(BOOL8), DataType::Int8) => Some(DType::Bool),
+        _ => None,
     }
+}
+
+fn dtype_of(data_type: &DataType) -> Option<DType> {
+    match *data_type {
+        DataType::Null => Some(DType::F64),
+        DataType::Dictionary(_, ref values) => dtype_of(values),
+        DataType::Decimal32(_, scale)
+        | DataType::Decimal64(_, scale)
+        | DataType::Decimal128(_, scale)
+        | DataType::Decimal256(_, scale) => Some(if scale == 0 { DType::I64 } else { DType::F64 }),
+        _ => DType::ALL.iter().copied().find(|&dtype| plain_type(dtype).as_ref() == Some(data_type)),
+    }
+}
+
+pub(super) fn plain_type(dtype: DType) -> Option<DataType> {
+    with_arrow_type!(dtype, A => Some(A::DATA_TYPE), _ => (dtype == DType::Bool).then_some(DataType::Boolean))
 }
 
 /// The columns of one batch that are read.
@@ -73,13 +96,15 @@ impl Inputs {
     ) -> Result<Self> {
         let column = |(index, position)| {
             let (field, array) = (schema.field(index), batch.column(position));
-            let Some(dtype) = dtype_of(field.data_type()).filter(|&dtype| dtype_of(array.data_type()) == Some(dtype))
+            let Some(dtype) =
+                dtype_of_field(field).filter(|_| dtype_of(array.data_type()) == dtype_of(field.data_type()))
             else {
                 let (name, expected, found) = (quoted(field.name()), field.data_type(), array.data_type());
                 let message = format!("the schema gives {name} the type {expected}, but a batch holds {found} there");
                 return Err(Error::new(ErrorKind::Type, message));
             };
-            Ok((index, (dtype, device.timed(Phase::Convert, || decode(array, dtype))?)))
+            let decoded = device.timed(Phase::Convert, || decode(array, dtype));
+            Ok((index, (dtype, decoded.map_err(|error| error.context(quoted(field.name())))?)))
         };
         Ok(Self { rows: batch.num_rows(), columns: wanted.map(column).collect::<Result<_>>()? })
     }
@@ -148,7 +173,7 @@ fn decode(array: &ArrayRef, dtype: DType) -> Result<ArrayRef> {
         Some(dictionary) if dictionary.values().is_empty() => return all_null(dtype, array.len()),
         Some(dictionary) => dictionary,
         None if array.data_type().is_null() => return all_null(dtype, array.len()),
-        None => return Ok(Arc::clone(array)),
+        None => return as_plain(array, dtype),
     };
     // A key under a null may be anything, and these are all in range.
     let keys = dictionary.normalized_keys();
@@ -163,6 +188,37 @@ fn decode(array: &ArrayRef, dtype: DType) -> Result<ArrayRef> {
             Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(keys.len(), |row| values.value(keys[row])), nulls))
         }
     ))
+}
+
+fn as_plain(array: &ArrayRef, dtype: DType) -> Result<ArrayRef> {
+    match array.data_type() {
+        DataType::Int8 if dtype == DType::Bool => {
+            Ok(Arc::new(BooleanArray::from_unary(array.as_primitive::<Int8Type>(), |byte| byte != 0)))
+        }
+        DataType::Decimal32(..) => from_decimals::<Decimal32Type>(array.as_primitive()),
+        DataType::Decimal64(..) => from_decimals::<Decimal64Type>(array.as_primitive()),
+        DataType::Decimal128(..) => from_decimals::<Decimal128Type>(array.as_primitive()),
+        DataType::Decimal256(..) => from_decimals::<Decimal256Type>(array.as_primitive()),
+        _ => Ok(Arc::clone(array)),
+    }
+}
+
+/// Whole ones as i64, and others as the nearest f64.
+fn from_decimals<T: DecimalType<Native: Display>>(array: &PrimitiveArray<T>) -> Result<ArrayRef> {
+    let scale = i32::from(array.scale());
+    if scale == 0 {
+        let too_large =
+            |digits| Error::new(ErrorKind::Type, format!("a whole decimal is read as i64, which cannot hold {digits}"));
+        return Ok(Arc::new(
+            array.try_unary::<_, Int64Type, _>(|digits| digits.to_i64().ok_or_else(|| too_large(digits)))?,
+        ));
+    }
+    // Up to 10²², a power of ten is an f64, and so one division rounds once.
+    let power = (0..=22).contains(&scale).then(|| 10_u128.pow(scale as u32) as f64);
+    Ok(Arc::new(array.unary::<_, Float64Type>(|digits| match (digits.to_i64(), power) {
+        (Some(small), Some(power)) if small.unsigned_abs() <= 1 << 53 => small as f64 / power,
+        _ => format!("{digits}e{}", -scale).parse().expect("it is a number"),
+    })))
 }
 
 /// A `Null` array takes no memory and can claim any length, and Arrow's own way would abort on a huge one.

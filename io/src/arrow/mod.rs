@@ -23,6 +23,8 @@ use twinpath_formula::Formula;
 use twinpath_formula::columns::{Bools, Program};
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
+#[cfg(feature = "tables")]
+pub(crate) use self::input::BOOL8;
 use self::input::{Inputs, lend};
 pub use self::plan::{NewColumn, Plan, Prepared};
 pub use self::strings::{count_keywords, count_keywords_with_progress};

@@ -8,11 +8,7 @@ use arrow_schema::DataType;
 use twinpath_core::{DType, Device, Error, ErrorKind, Phase, Result, Scalar, with_element};
 use twinpath_formula::columns::Computed;
 
-use super::input::{Inputs, with_arrow_type};
-
-pub(super) fn plain_type(dtype: DType) -> Option<DataType> {
-    with_arrow_type!(dtype, A => Some(A::DATA_TYPE), _ => (dtype == DType::Bool).then_some(DataType::Boolean))
-}
+use super::input::{Inputs, plain_type, with_arrow_type};
 
 pub(super) fn data_type(dtype: DType) -> Result<DataType> {
     let advice = if dtype.is_complex() { "take its `real`, `imag` or `abs`" } else { "cast it with `f32`" };

@@ -21,18 +21,6 @@ pub enum TableFormat {
     ArrowStream,
 }
 
-const EXTENSIONS: &[(&str, TableFormat)] = &[
-    ("csv", TableFormat::Csv),
-    ("tsv", TableFormat::Tsv),
-    ("tab", TableFormat::Tsv),
-    ("parquet", TableFormat::Parquet),
-    ("pq", TableFormat::Parquet),
-    ("arrow", TableFormat::Arrow),
-    ("feather", TableFormat::Arrow),
-    ("ipc", TableFormat::Arrow),
-    ("arrows", TableFormat::ArrowStream),
-];
-
 impl TableFormat {
     pub(super) fn of(path: &Path) -> Option<Self> {
         path.file_name()?.to_string_lossy().rsplit_once('.')?.1.parse().ok()
@@ -51,12 +39,16 @@ impl FromStr for TableFormat {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = EXTENSIONS.iter().find(|(extension, _)| name.eq_ignore_ascii_case(extension));
-        found.map(|&(_, format)| format).ok_or_else(|| {
-            Error::new(
-                ErrorKind::InvalidArgument,
-                format!("`{name}` is no table format; write csv, tsv, parquet, arrow or arrows"),
-            )
+        Ok(match name.to_ascii_lowercase().as_str() {
+            "csv" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "parquet" | "pq" => Self::Parquet,
+            "arrow" | "feather" | "ipc" => Self::Arrow,
+            "arrows" => Self::ArrowStream,
+            _ => {
+                let message = format!("`{name}` is no table format; write csv, tsv, parquet, arrow or arrows");
+                return Err(Error::new(ErrorKind::InvalidArgument, message));
+            }
         })
     }
 }

@@ -9,6 +9,7 @@ use std::thread::{self, Scope};
 
 use twinpath_core::{Device, Error, ErrorKind, Phase, Result};
 
+use super::library::contained;
 use super::pipeline;
 use crate::error::{reading, writing};
 
@@ -24,7 +25,7 @@ pub enum TableEvent<'a> {
     Writing,
     /// The pass has got through this many more of the file's [`stored_bytes`](crate::TableReader::stored_bytes).
     Advanced(u64),
-    /// The file could also be read in another way. This says which way was taken, and how to settle it.
+    /// Something was left out or changed, such as a title above the header. This says what, and how to settle it.
     Warning(&'a str),
 }
 
@@ -36,7 +37,21 @@ pub(super) struct Piece<T> {
     pub(super) bytes: u64,
 }
 
-/// Times the work on one file, and names the file in errors.
+impl<T> Piece<T> {
+    pub(super) fn map<U>(self, map: impl FnOnce(T) -> U) -> Piece<U> {
+        Piece { content: map(self.content), bytes: self.bytes }
+    }
+}
+
+/// The rows of a batch, for a table of so many `rows` and `columns` that takes `bytes` in memory.
+pub(super) fn rows_in_batch(rows: usize, columns: usize, bytes: u64) -> usize {
+    const MOST_ROWS: u128 = 1 << 16;
+    // Each column of a batch has a cost of its own, so a wide table needs larger ones.
+    let batch_bytes = columns.saturating_mul(4 << 10).clamp(4 << 20, 32 << 20);
+    (rows as u128 * batch_bytes as u128 / u128::from(bytes.max(1))).clamp(1, MOST_ROWS) as usize
+}
+
+/// Times the work on one file, contains the panics of arrow-rs, and names the file in errors.
 #[derive(Clone, Copy)]
 pub(super) struct Side<'a> {
     device: &'a Device,
@@ -46,7 +61,7 @@ pub(super) struct Side<'a> {
 
 impl Side<'_> {
     pub(super) fn run<R>(self, phase: Phase, work: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.device.timed(phase, work).map_err(|error| self.blame(error))
+        self.device.timed(phase, || contained(work)).map_err(|error| self.blame(error))
     }
 
     pub(super) fn blame(self, error: Error) -> Error {

@@ -1,11 +1,10 @@
-//! The failures of arrow-rs, as errors of ours.
+//! Errors about tables, and the failures of arrow-rs as errors of ours.
 
-use std::cell::Cell;
 use std::error::Error as StdError;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 use std::{fmt, io, iter};
 
+use twinpath_core::limits::MAX_COLUMNS;
 use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::error::{failed, malformed, unsupported};
@@ -41,26 +40,28 @@ pub(super) fn unexpected(error: impl fmt::Display) -> Error {
     Error::new(ErrorKind::Format, error.to_string())
 }
 
-/// Runs library code on what a file holds. It panics on some damage, which here becomes an error.
-///
-/// The panic's report is kept from standard error by a hook, which passes all other panics on.
-pub(super) fn contained<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
-    thread_local!(static IS_CONTAINED: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    if !std::thread::panicking() {
-        HOOK.call_once(|| {
-            let previous = panic::take_hook();
-            panic::set_hook(Box::new(move |info| {
-                if !IS_CONTAINED.get() {
-                    previous(info);
-                }
-            }));
-        });
+pub(super) fn too_wide() -> Error {
+    Error::new(ErrorKind::TooLarge, format!("it has more than the {MAX_COLUMNS} columns that a table may have"))
+}
+
+pub(super) fn check_width(columns: usize) -> Result<()> {
+    match columns {
+        0 => Err(malformed("it has no columns")),
+        1..=MAX_COLUMNS => Ok(()),
+        _ => Err(too_wide()),
     }
-    let was_contained = IS_CONTAINED.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_CONTAINED.set(was_contained);
-    result.unwrap_or_else(|panic| {
+}
+
+/// A column's name, fit for a message.
+pub(super) fn quoted(name: &str) -> String {
+    const MOST_SHOWN: usize = 48;
+    let shown = name.chars().take(MOST_SHOWN).map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
+    format!("`{}{}`", shown.collect::<String>(), if name.chars().count() > MOST_SHOWN { "…" } else { "" })
+}
+
+/// Runs library code on what a file holds. It panics on some damage, which here becomes an error.
+pub(super) fn contained<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(damaged(text.unwrap_or("no reason is given")))
     })

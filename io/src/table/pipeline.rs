@@ -6,6 +6,7 @@ use std::thread::{self, Scope};
 
 use twinpath_core::{Error, ErrorKind, Result};
 
+use super::library::contained;
 use crate::error::failed;
 
 /// Maps `items` on `threads` threads, and gives the results in order. Dropping the iterator stops the threads.
@@ -53,7 +54,7 @@ pub(super) fn map_all<T: Send, U: Send>(
     let (helpers, items) = (threads.min(items.len()).saturating_sub(1), Mutex::new(items.enumerate()));
     let serve = || {
         let next = || items.lock().ok()?.next();
-        std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>()
+        std::iter::from_fn(next).map(|(index, item)| (index, contained(|| work(item)))).collect::<Vec<_>>()
     };
     let mut results = thread::scope(|scope| {
         let helpers: Vec<_> =

@@ -6,44 +6,69 @@ use std::path::{Path, PathBuf};
 
 use twinpath_core::{Device, Result};
 
-use super::csv::CsvTable;
+use super::csv::{CsvOptions, CsvTable, Need};
+use super::format::TableFormat;
 use super::ipc::IpcTable;
-use super::job::Job;
+use super::job::{Job, TableEvent};
 use super::parquet::ParquetTable;
 use super::stored::StoredFile;
 use super::transform::{Table, transform};
-use super::{CsvOptions, TableEvent, TableFormat, TableWriter};
+use super::writer::TableWriter;
 use crate::arrow::NewColumn;
 use crate::error::{failed, malformed, reading, unsupported};
 
 /// A Parquet, Arrow IPC or CSV file, to be copied with new columns. `docs/tables.md` has the rules.
 #[derive(Debug)]
 pub struct TableReader {
-    path: PathBuf,
+    /// What errors call it.
+    name: PathBuf,
+    /// Several are the Parquet files of a folder.
+    paths: Vec<PathBuf>,
+    /// The first of them.
     file: StoredFile,
     format: TableFormat,
     options: CsvOptions,
     threads: Option<NonZero<usize>>,
+    may_be_unfinished: bool,
+}
+
+impl CsvOptions {
+    /// Opens a table file as [`TableReader::open`] does, with these settings.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<TableReader> {
+        self.check()?;
+        let path = path.as_ref();
+        let name = if path.as_os_str() == "-" { Path::new("standard input") } else { path };
+        let open = || {
+            let paths = if name == path && path.is_dir() { files_in(path)? } else { vec![path.to_owned()] };
+            let file = StoredFile::open(&paths[0]).map_err(failed)?;
+            let (format, name, options) = (recognise(&file, &paths[0])?, name.to_owned(), self.clone());
+            if paths.len() > 1 && format != TableFormat::Parquet {
+                return Err(unsupported("it is a folder, and only Parquet files are read as one table; name one file"));
+            }
+            Ok(TableReader { name, paths, file, format, options, threads: None, may_be_unfinished: false })
+        };
+        open().map_err(reading(name))
+    }
 }
 
 impl TableReader {
-    /// Opens a file, whose content tells its format. `-` is standard input. [`CsvOptions`] opens one with settings.
+    /// Opens a file, whose content tells its format, or a folder of Parquet files. `-` is standard input.
+    /// [`CsvOptions`] opens one with settings.
     ///
     /// A table is read more than once, so a pipe is now copied to a temporary file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         CsvOptions::new().open(path)
     }
 
-    pub(super) fn open_with(path: &Path, options: CsvOptions) -> Result<Self> {
-        let name = if path.as_os_str() == "-" { Path::new("standard input") } else { path };
-        let file = StoredFile::open(path).map_err(failed).map_err(reading(name))?;
-        let format = recognise(&file, path).map_err(reading(name))?;
-        Ok(Self { path: name.to_owned(), file, format, options, threads: None })
+    /// The size of the file, or of all.
+    pub fn stored_bytes(&self) -> u64 {
+        self.file.len() + self.paths[1..].iter().flat_map(|path| path.metadata()).map(|it| it.len()).sum::<u64>()
     }
 
-    /// The size of the file.
-    pub fn stored_bytes(&self) -> u64 {
-        self.file.len()
+    /// Takes an Arrow stream that lacks the mark at its end.
+    #[must_use]
+    pub fn unfinished(self, on: bool) -> Self {
+        Self { may_be_unfinished: on, ..self }
     }
 
     /// Sets the threads that read and write. The default is those of a CPU device, or else one for each core.
@@ -54,7 +79,7 @@ impl TableReader {
 
     /// Writes the table to `output` with `columns` computed on `device`, a few thousand rows at a time.
     ///
-    /// Gives the warnings, each of which says how something was read that could also be read another way.
+    /// Gives the warnings, each of which names something that was left out or changed.
     pub fn transform(self, device: &Device, columns: &[NewColumn], output: TableWriter<'_>) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         self.transform_with_progress(device, columns, output, |event| {
@@ -73,22 +98,47 @@ impl TableReader {
         self,
         device: &Device,
         columns: &[NewColumn],
-        output: TableWriter<'_>,
+        mut output: TableWriter<'_>,
         mut listener: impl FnMut(TableEvent<'_>) -> ControlFlow<()>,
     ) -> Result<()> {
-        let job = Job::new(device, self.threads, &self.path, &mut listener);
-        let style = output.style()?;
-        let table = match (self.format, self.format.delimiter()) {
-            (_, Some(delimiter)) => {
-                Table::Csv(CsvTable::open(&job, self.file, self.options, delimiter, columns, style)?)
-            }
-            (TableFormat::Parquet, _) => {
-                Table::Parquet(ParquetTable::open(&job, self.file, output.format() == TableFormat::Parquet)?)
-            }
-            (format, _) => Table::Ipc(IpcTable::open(&job, self.file, format == TableFormat::ArrowStream)?),
+        let Self { name, paths, file, format, options, threads, may_be_unfinished } = self;
+        let job = Job::new(device, threads, &name, &mut listener);
+        let place = if paths[0].as_os_str() == "-" { Path::new("/dev/stdin") } else { &paths[0] }.canonicalize();
+        let is_in_place = place.map_or(Ok(false), |place| output.keep_form_of(&place, format))?;
+        let need = match output.style()? {
+            Some(style) if style.mark.is_none() && !is_in_place => Need::Nothing,
+            Some(_) => Need::Marks,
+            None => Need::Types,
         };
-        transform(&job, &table, columns, output)
+        let (is_copied, is_stream) = (output.format() == TableFormat::Parquet, format == TableFormat::ArrowStream);
+        let table = match format.delimiter() {
+            Some(delimiter) => Table::Csv(Box::new(CsvTable::open(&job, file, options, delimiter, columns, need)?)),
+            None if format == TableFormat::Parquet => {
+                Table::Parquet(job.read(|| ParquetTable::open(file, &paths[1..], is_copied, job.threads))?)
+            }
+            None => Table::Ipc(job.read(|| IpcTable::open(file, is_stream, may_be_unfinished))?),
+        };
+        transform(&job, &table, columns, output, is_in_place)
     }
+}
+
+/// At least one, with `part-9` before `part-10`. As in Spark, a name that starts with `_` or `.` is no data.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().map_err(failed)? {
+        let (name, path) =
+            entry.map(|entry| (entry.file_name().display().to_string(), entry.path())).map_err(failed)?;
+        // Partitions have columns in their names, and a log says which files still count.
+        if path.is_dir() && !name.starts_with('.') {
+            return Err(unsupported(format!("it holds the folder {name}; name a file, or a folder of files alone")));
+        }
+        let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        let key = Vec::from_iter(runs.map(|run| (run.len(), run.to_vec())));
+        files.extend((!name.starts_with(['_', '.'])).then_some((key, path)));
+    }
+    files.sort();
+    let files = Vec::from_iter(files.into_iter().map(|(_, path)| path));
+    if files.is_empty() { Err(unsupported("it is a folder with no table in it")) } else { Ok(files) }
 }
 
 fn recognise(file: &StoredFile, path: &Path) -> Result<TableFormat> {

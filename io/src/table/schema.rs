@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use serde_json::{Value, json};
 
 /// The same nesting, with each type that has no parts mapped, in the order of Parquet's columns.
@@ -44,14 +44,9 @@ pub(super) fn leaves(data_type: &DataType) -> Vec<DataType> {
 /// The schema, without what its metadata says falsely now that some columns are `computed`.
 pub(super) fn with_true_metadata(schema: &SchemaRef, computed: &[bool]) -> SchemaRef {
     /// Their readers take these for the file's schema, and would not see a new column.
-    const COPIES_OF_THE_SCHEMA: [&str; 6] = [
-        "org.apache.spark.sql.parquet.row.metadata",
-        "parquet.avro.schema",
-        "avro.schema",
-        "iceberg.schema",
-        "parquet.proto.descriptor",
-        "thrift.descriptor",
-    ];
+    const COPIES_OF_THE_SCHEMA: [&str; 5] =
+        ["parquet.avro.schema", "avro.schema", "iceberg.schema", "parquet.proto.descriptor", "thrift.descriptor"];
+    const SPARK: &str = "org.apache.spark.sql.parquet.row.metadata";
     if !computed.contains(&true) {
         return schema.clone();
     }
@@ -59,29 +54,40 @@ pub(super) fn with_true_metadata(schema: &SchemaRef, computed: &[bool]) -> Schem
     for key in COPIES_OF_THE_SCHEMA {
         metadata.remove(key);
     }
-    if let Some(mut pandas) = metadata.get("pandas").and_then(|text| serde_json::from_str::<Value>(text).ok())
-        && let Some(columns) = pandas.get_mut("columns").and_then(Value::as_array_mut)
+    // pandas would cast a column back to the type that is noted for its name, and only here is Spark's vector one.
+    for (key, list, describe) in
+        [("pandas", "columns", for_pandas as fn(&Field, &Value) -> Value), (SPARK, "fields", for_spark)]
     {
+        let mut noted = metadata.remove(key).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or(Value::Null);
+        let Some(columns) = noted.get_mut(list).and_then(Value::as_array_mut) else { continue };
         for (field, _) in schema.fields().iter().zip(computed).filter(|&(_, &is_computed)| is_computed) {
-            describe_for_pandas(columns, field);
+            match columns.iter_mut().find(|old| *old.get("field_name").unwrap_or(&old["name"]) == **field.name()) {
+                Some(old) => *old = describe(field, &old["name"]),
+                None => columns.push(describe(field, &json!(field.name()))),
+            }
         }
-        metadata.insert("pandas", pandas.to_string());
+        metadata.insert(key, noted.to_string());
     }
     Arc::new(Schema::new_with_metadata(schema.fields().clone(), metadata))
 }
 
-/// pandas would cast a column back to the type that is noted for its name.
-fn describe_for_pandas(columns: &mut Vec<Value>, field: &FieldRef) {
-    let dtype = match field.data_type() {
-        DataType::Boolean => "bool".to_owned(),
-        number => number.to_string().to_lowercase(),
+fn for_pandas(field: &Field, label: &Value) -> Value {
+    let dtype = field.data_type().to_string().to_lowercase().replace("boolean", "bool");
+    json!({"name": label, "field_name": field.name(), "pandas_type": dtype, "numpy_type": dtype, "metadata": null})
+}
+
+/// With the type that Spark reads from a file that has no note of it.
+fn for_spark(field: &Field, name: &Value) -> Value {
+    let spark_type = match field.data_type() {
+        DataType::Boolean => "boolean",
+        DataType::Int8 => "byte",
+        DataType::Int16 | DataType::UInt8 => "short",
+        DataType::Int32 | DataType::UInt16 => "integer",
+        DataType::Int64 | DataType::UInt32 => "long",
+        DataType::UInt64 => "decimal(20,0)",
+        DataType::Float32 => "float",
+        DataType::Float64 => "double",
+        _ => "binary",
     };
-    let name = field.name().as_str();
-    let old = columns.iter().position(|column| *column.get("field_name").unwrap_or(&column["name"]) == name);
-    let label = old.map_or(json!(name), |old| columns[old]["name"].clone());
-    let new = json!({"name": label, "field_name": name, "pandas_type": dtype, "numpy_type": dtype, "metadata": null});
-    match old {
-        Some(old) => columns[old] = new,
-        None => columns.push(new),
-    }
+    json!({"name": name, "type": spark_type, "nullable": true, "metadata": {}})
 }

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek};
 use std::ops::Range;
 use std::path::Path;
+use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow_buffer::{Buffer, MutableBuffer};
+use memmap2::{Mmap, MmapOptions};
 use twinpath_core::Result;
 
 use crate::error::{failed, malformed};
@@ -29,12 +30,6 @@ impl StoredFile {
         }
         let mut file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_dir() {
-            return match &std::fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?[..] {
-                [only] if only.path().is_file() => Self::open(&only.path()),
-                _ => Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder; name one file")),
-            };
-        }
         // The files in /proc report no size.
         if !metadata.is_file() || metadata.len() == 0 {
             return Self::spool(file);
@@ -49,13 +44,8 @@ impl StoredFile {
             let len = io::copy(&mut pipe, &mut file)?;
             Ok(Self { file: Arc::new(file.into_inner()?), start: 0, len })
         };
-        copy().map_err(|error| {
-            let folder = std::env::temp_dir();
-            io::Error::new(
-                error.kind(),
-                format!("copying it to a temporary file in {} failed: {error}", folder.display()),
-            )
-        })
+        let what = || format!("copying it to a temporary file in {} failed", std::env::temp_dir().display());
+        copy().map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", what())))
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -90,24 +80,21 @@ impl StoredFile {
         Ok(buffer.into())
     }
 
+    /// The same, but a large range is mapped, so that the system may drop what is not in use.
+    pub(super) fn map(&self, range: Range<u64>) -> Result<(Buffer, Option<Arc<Mmap>>)> {
+        let len = (range.end - range.start) as usize;
+        if len < 4 << 20 {
+            return Ok((self.buffer(range)?, None));
+        }
+        // SAFETY: twinpath replaces files and never writes into them. `docs/tables.md` asks the same of others.
+        let map = unsafe { MmapOptions::new().offset(self.start + range.start).len(len).map(&*self.file) };
+        let map = Arc::new(map.map_err(failed)?);
+        // SAFETY: the buffer keeps the map, and so these bytes, alive.
+        Ok((unsafe { Buffer::from_custom_allocation(NonNull::from(&map[..]).cast(), len, map.clone()) }, Some(map)))
+    }
+
     pub(super) fn from(&self, position: u64) -> Section {
-        Section { file: self.clone(), position, odometer: None }
-    }
-
-    /// The whole file, and a count of the bytes that are read from it.
-    pub(super) fn metered(&self) -> (Section, Odometer) {
-        let odometer = Odometer::default();
-        (Section { odometer: Some(odometer.clone()), ..self.from(0) }, odometer)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Odometer(Arc<AtomicU64>);
-
-impl Odometer {
-    /// The bytes since the last call.
-    pub(super) fn take(&self) -> u64 {
-        self.0.swap(0, Relaxed)
+        Section { file: self.clone(), position, bytes_read: Arc::default() }
     }
 }
 
@@ -115,7 +102,7 @@ impl Odometer {
 pub(super) struct Section {
     file: StoredFile,
     position: u64,
-    odometer: Option<Odometer>,
+    pub(super) bytes_read: Arc<AtomicU64>,
 }
 
 impl Read for Section {
@@ -130,9 +117,7 @@ impl Read for Section {
             return Err(io::Error::other("it became shorter while it was being read"));
         }
         self.position += count as u64;
-        if let Some(odometer) = &self.odometer {
-            odometer.0.fetch_add(count as u64, Relaxed);
-        }
+        self.bytes_read.fetch_add(count as u64, Relaxed);
         Ok(count)
     }
 }

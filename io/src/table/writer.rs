@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 use twinpath_core::{Error, ErrorKind, Result};
 
-use super::TableFormat;
-use super::csv::{Style, check_decimal, check_delimiter};
-use crate::OutputFile;
+use super::csv::{Guard, Style, check_decimal, check_delimiter};
+use super::format::TableFormat;
 use crate::error::{failed, writing};
+use crate::output::OutputFile;
 
 /// The output of [`TableReader::transform`](crate::TableReader::transform).
 #[must_use]
@@ -18,8 +18,9 @@ pub struct TableWriter<'w> {
     target: Target<'w>,
     format: TableFormat,
     delimiter: Option<char>,
-    decimal: char,
-    is_for_spreadsheet: bool,
+    decimal: Option<char>,
+    guard: Guard,
+    is_format_chosen: bool,
 }
 
 enum Target<'w> {
@@ -33,6 +34,21 @@ pub(super) enum Outlet<'a> {
     Batches(&'a mut Vec<RecordBatch>),
 }
 
+/// Takes the batches of any output but text.
+pub(super) trait Sink {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Sink for &mut Vec<RecordBatch> {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.push(batch.clone());
+        Ok(())
+    }
+}
+
 impl<'w> TableWriter<'w> {
     /// Prepares to write a file, in the format of its extension. A pipe that has none gets CSV.
     ///
@@ -43,7 +59,7 @@ impl<'w> TableWriter<'w> {
             let message = "the extension chooses the format, and a table's is .csv, .tsv, .parquet, .arrow or .arrows";
             return Err(writing(path.as_ref())(Error::new(ErrorKind::InvalidArgument, message)));
         };
-        Ok(Self::with_target(Target::File(file), format))
+        Ok(Self { is_format_chosen: false, ..Self::with_target(Target::File(file), format) })
     }
 
     /// As [`create`](Self::create), whatever the extension is.
@@ -62,7 +78,7 @@ impl<'w> TableWriter<'w> {
     }
 
     fn with_target(target: Target<'w>, format: TableFormat) -> Self {
-        Self { target, format, delimiter: None, decimal: '.', is_for_spreadsheet: false }
+        Self { target, format, delimiter: None, decimal: None, guard: Guard::Formulas, is_format_chosen: true }
     }
 
     /// The format that is written.
@@ -75,22 +91,48 @@ impl<'w> TableWriter<'w> {
         Self { delimiter: Some(delimiter), ..self }
     }
 
-    /// In CSV and TSV, writes numbers with this decimal mark: `.`, the default, or `,`.
+    /// In CSV and TSV, writes all numbers with this decimal mark, `.` or `,`, even those that no expression reads.
     pub fn decimal(self, mark: char) -> Self {
-        Self { decimal: mark, ..self }
+        Self { decimal: Some(mark), ..self }
     }
 
-    /// In CSV and TSV, puts `'` before names and text that begin with `=`, `+`, `-` or `@`, which a spreadsheet would
-    /// run as formulas. Negative numbers stay as they are.
+    /// In CSV and TSV, puts `'` before all that begins with `=`, `+`, `-` or `@`, but for negative numbers. By default
+    /// only the text that a spreadsheet would run gets one.
     pub fn for_spreadsheet(self, on: bool) -> Self {
-        Self { is_for_spreadsheet: on, ..self }
+        self.guard(Guard::Signs, on)
+    }
+
+    /// In CSV and TSV, writes text as it is, even if a spreadsheet would run it.
+    pub fn verbatim(self, on: bool) -> Self {
+        self.guard(Guard::Nothing, on)
+    }
+
+    fn guard(self, guard: Guard, on: bool) -> Self {
+        let otherwise = if self.guard == guard { Guard::Formulas } else { self.guard };
+        Self { guard: if on { guard } else { otherwise }, ..self }
+    }
+
+    /// If this replaces the file at the canonical `path`, and not in a format of the caller's choice, it keeps that
+    /// file's `format`. Tells whether it is then CSV, whose text stays.
+    pub(super) fn keep_form_of(&mut self, path: &Path, format: TableFormat) -> Result<bool> {
+        let Target::File(file) = &self.target else { return Ok(false) };
+        let is_same = !file.is_stream() && file.path().canonicalize().is_ok_and(|own| own == path);
+        if is_same && !self.is_format_chosen {
+            self.format = format;
+        }
+        let stays = is_same && self.format == format && format.delimiter().is_some();
+        if stays && (self.delimiter.or(self.decimal).is_some() || self.guard == Guard::Signs) {
+            let message = "it is the input, whose delimiter, decimal mark and cells stay; write another file";
+            return Err(writing(&self.name())(Error::new(ErrorKind::InvalidArgument, message)));
+        }
+        Ok(stays)
     }
 
     /// `None` unless the format is text.
     pub(super) fn style(&self) -> Result<Option<Style>> {
         let Some(usual) = self.format.delimiter() else { return Ok(None) };
-        let (delimiter, mark) = (self.delimiter.map_or(Ok(usual), check_delimiter)?, check_decimal(self.decimal)?);
-        Ok(Some(Style { delimiter, mark, is_for_spreadsheet: self.is_for_spreadsheet }))
+        let delimiter = self.delimiter.map_or(Ok(usual), check_delimiter)?;
+        Ok(Some(Style { delimiter, mark: self.decimal.map(check_decimal).transpose()?, guard: self.guard }))
     }
 
     /// What errors call it.
@@ -121,9 +163,6 @@ impl<'w> TableWriter<'w> {
 
 impl fmt::Debug for TableWriter<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TableWriter")
-            .field("target", &self.name())
-            .field("format", &self.format)
-            .finish_non_exhaustive()
+        f.debug_tuple("TableWriter").field(&self.name()).field(&self.format).finish()
     }
 }

@@ -167,18 +167,18 @@ fn an_arrow_file_gets_one_dictionary_for_all_batches() {
 
 #[test]
 fn metadata_stays_while_it_is_true() {
-    const SPARK: &str = "org.apache.spark.sql.parquet.row.metadata";
+    const AVRO: &str = "parquet.avro.schema";
     let pandas = r#"{"columns":[{"name":"x","field_name":"x","pandas_type":"int32","numpy_type":"Int32"}]}"#;
     let batch = assorted(5);
     let fields = batch.schema_ref().fields().iter().map(|field| field.as_ref().clone().with_metadata([("unit", "m")]));
     let schema =
-        Schema::new_with_metadata(fields.collect::<Vec<_>>(), [("owner", "lab"), (SPARK, "{}"), ("pandas", pandas)]);
+        Schema::new_with_metadata(fields.collect::<Vec<_>>(), [("owner", "lab"), (AVRO, "{}"), ("pandas", pandas)]);
     let batch = batch.with_schema(Arc::new(schema)).unwrap();
     for input in [ipc_stream(std::slice::from_ref(&batch)), parquet(&batch, WriterProperties::builder())] {
         let stored = |expressions| convert(&input, &CsvOptions::new(), expressions, TableFormat::Parquet).unwrap().0;
         assert_eq!(to_batch(stored(&[]), &CsvOptions::new(), &[]).schema(), batch.schema());
         let schema = to_batch(stored(&["x = x / 2"]), &CsvOptions::new(), &[]).schema();
-        assert_eq!((schema.metadata()["owner"].as_str(), schema.metadata().get(SPARK)), ("lab", None));
+        assert_eq!((schema.metadata()["owner"].as_str(), schema.metadata().get(AVRO)), ("lab", None));
         assert!(
             schema.metadata()["pandas"].contains(r#""numpy_type":"float64""#)
                 && !schema.metadata()["pandas"].contains("Int32")
@@ -193,4 +193,7 @@ fn a_type_that_parquet_lacks_is_named() {
     let input = ipc_stream(&[table([("span", Arc::new(IntervalMonthDayNanoArray::new_null(1)))])]);
     let error = convert(input, &CsvOptions::new(), &[], TableFormat::Parquet).unwrap_err();
     assert_mentions(&error.to_string(), &["`span`", "Interval", ".arrow"]);
+    let input = ipc_stream(&[table([("noon", Arc::new(Date64Array::from(vec![43_200_000])))])]);
+    let error = convert(input, &CsvOptions::new(), &[], TableFormat::Parquet).unwrap_err();
+    assert_mentions(&error.to_string(), &["`noon`", "Date32", ".arrow"]);
 }

@@ -69,11 +69,13 @@ fn a_file_that_is_cut_off_is_refused() {
     // A stream may end after any message.
     let stream = &samples[4];
     for len in (8..stream.len()).rev().step_by(63) {
-        let said = to_csv(&stream[..len], &CsvOptions::new(), &[])
-            .map_or_else(|error| error.to_string(), |(_, warning)| warning);
-        assert!(said.contains("cut off") || said.contains("rows may be missing"), "{said}");
+        assert_mentions(&to_csv(&stream[..len], &CsvOptions::new(), &[]).unwrap_err().to_string(), &["cut off"]);
     }
-    assert_mentions(&to_csv(&stream[..stream.len() - 8], &CsvOptions::new(), &[]).unwrap().1, &["rows may be missing"]);
+    let (unmarked, mut batches) = (&stream[..stream.len() - 8], Vec::new());
+    assert_mentions(&to_csv(unmarked, &CsvOptions::new(), &[]).unwrap_err().to_string(), &["`unfinished`"]);
+    let reader = TableReader::open(file(unmarked)).unwrap().unfinished(true);
+    reader.transform(&device, &[], TableWriter::to_batches(&mut batches)).unwrap();
+    assert_eq!(batches.len(), 2);
 }
 
 /// `TWINPATH_MUTATIONS` sets how many are tried on each sample.

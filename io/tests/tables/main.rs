@@ -2,6 +2,8 @@
 
 mod binary;
 mod damage;
+mod doubts;
+mod in_place;
 mod reading_csv;
 mod writing_csv;
 

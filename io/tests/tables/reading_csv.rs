@@ -75,12 +75,12 @@ fn no_encoding_is_guessed() {
     assert_refused(utf16(CLEAN, u16::to_le_bytes), &auto(), &["line 1", "NUL", "utf-16le"]);
     assert_gives(utf16(CLEAN, u16::to_le_bytes), &auto().encoding("utf-16le".parse().unwrap()), RESULT, &[]);
     assert_gives(&western, &auto().encoding("latin1".parse().unwrap()), RESULT, &[]);
-    assert_refused(&western, &auto().encoding("utf-8".parse().unwrap()), &["line 2", "UTF-8", "--encoding"]);
+    assert_refused(&western, &auto().encoding("utf-8".parse().unwrap()), &["line 2", "UTF-8", "`encoding = "]);
     for (encoding, name) in
         [(encoding_rs::WINDOWS_1251, "Москва"), (encoding_rs::SHIFT_JIS, "東京都庁"), (encoding_rs::GBK, "北京")]
     {
         let bytes = encoding.encode(&CLEAN.replace("Zoë", name)).0.into_owned();
-        assert_refused(&bytes, &auto(), &["--encoding"]);
+        assert_refused(&bytes, &auto(), &["`encoding = "]);
         assert_gives(&bytes, &auto().encoding(encoding.name().parse().unwrap()), &RESULT.replace("Zoë", name), &[]);
     }
     assert_refused([CLEAN.as_bytes(), b"Zo\xeb,1,2\n"].concat(), &auto(), &["line 4", "not valid UTF-8"]);
@@ -91,15 +91,20 @@ fn no_encoding_is_guessed() {
 
 #[test]
 fn titles_and_totals_are_named() {
-    for (title, skip) in
-        [("Report\n", 1), ("Report,,\n,,\n", 2), ("# a, b, c, d, e\n# f\n", 2), ("Who,What,\n", 1), ("\"A\" b\n\n", 2)]
-    {
+    for (title, skip) in [
+        ("Report\n", 1),
+        ("Who,What,\n\n", 2),
+        ("Report,,\n,,\n", 2),
+        ("# a, b, c, d, e\n# f\n", 2),
+        ("Who,What\n", 1),
+        ("\"A\" b\n\n", 2),
+    ] {
         let input = format!("{title}{CLEAN}");
         assert_gives(
             &input,
             &auto(),
             RESULT,
-            &[&format!("line {} is taken as the header", skip + 1), &format!("--skip-rows {skip}")],
+            &[&format!("line {} is taken as the header", skip + 1), &format!("`skip_rows = {skip}`")],
         );
         assert_gives(&input, &auto().skip_rows(skip), RESULT, &[]);
     }
@@ -108,18 +113,18 @@ fn titles_and_totals_are_named() {
     assert_refused(
         format!("made,by,me\n{CLEAN}"),
         &auto(),
-        &["unknown name `x`", "if line 2 is the header, add --skip-rows 1"],
+        &["unknown name `x`", "if line 2 is the header, add the option `skip_rows = 1`"],
     );
     assert_refused(CLEAN, &auto().skip_rows(9), &["nothing is left"]);
 
-    assert_refused("x,z\nkg,m\n1,2\n", &auto(), &["\"kg\" in row 1", "--skip-after-header 1"]);
+    assert_refused("x,z\nkg,m\n1,2\n", &auto(), &["\"kg\" in row 1", "`skip_after_header = 1`"]);
     assert_gives("x,z\nkg,m\n1,2\n", &auto().skip_after_header(1), "x,z,y\n1,2,2\n", &[]);
 
     let totalled = format!("{CLEAN}Total,-18.5,\n,,\n");
-    assert_gives(&totalled, &auto(), &format!("{RESULT}Total,-18.5,,-37.0\n"), &["line 4", "--skip-footer 1"]);
+    assert_refused(&totalled, &auto(), &["line 4", "`skip_footer = 1`"]);
     assert_gives(&totalled, &auto().skip_footer(1), RESULT, &[]);
 
-    assert_mentions(&to_csv("1,2\n3,4\n", &auto(), &[]).unwrap().1, &["--no-header"]);
+    assert_refused("1,2\n3,4\n", &auto(), &["`no_header`"]);
     let unnamed = to_csv("1,2\n3,4\n", &auto().no_header(true), &["y = column_2 + 1"]).unwrap();
     assert_eq!(unnamed, ("column_1,column_2,y\n1,2,3\n3,4,5\n".into(), String::new()));
 }
@@ -154,34 +159,38 @@ fn numbers_in_their_many_spellings() {
     assert_gives("x\nNaN\ninf\n", &auto(), "x,y\nNaN,NaN\ninf,inf\n", &[]);
     assert_gives("x\nTRUE\nfalse\nNA\n", &auto(), "x,y\nTRUE,2\nfalse,0\nNA,\n", &[]);
     assert_gives("x\n9007199254740993\n", &auto(), "x,y\n9007199254740993,18014398509481986\n", &[]);
-    assert_gives("x\n100000000000000000000\n", &auto(), "x,y\n100000000000000000000,2e+20\n", &["past 64 bits"]);
+    assert_refused("x\n100000000000000000000\n", &auto(), &["past 64 bits", "`float = \"x\"`"]);
+    assert_gives("x\n100000000000000000000\n", &auto().float("x"), "x,y\n100000000000000000000,2e+20\n", &[]);
     for typed in ["(5)", "5-", "5 kg", "5%", "$5", "1,23.5", "1.2.3", "1e", "-", "#DIV/0!", "５", "0x10"] {
         assert_refused(format!("x;z\n1;a\n\n{typed};b\n"), &auto(), &["`x`", typed, "row 2 (line 4)", "not a number"]);
     }
     assert_refused("x;z\n1.5;a\n2,5;b\n", &auto(), &["\"2,5\" in row 2", "another decimal mark"]);
     assert_refused("x\ntrue\n2\n", &auto(), &["\"2\" in row 2", "neither true nor false"]);
     assert_refused("x\n1\ntrue\n", &auto(), &["\"true\" in row 2", "not a number"]);
-    assert_refused("x;z\n1.5;a\n", &auto().decimal(','), &["\"1.5\"", "--decimal ,"]);
+    assert_refused("x;z\n1.5;a\n", &auto().decimal(','), &["\"1.5\"", "`decimal = ','`"]);
 }
 
 #[test]
 fn an_ambiguous_mark_is_settled_by_other_values_or_by_the_flag() {
     for input in ["x,z\n\"1,234\",a\n", "x;z\n1,234;a\n", "x\tz\n1,234\ta\n", "x;z\n1.234;a\n", "x,z\n1.234,\"1,5\"\n"]
     {
-        assert_refused(input, &auto(), &["row 1", "1234 with", "1.234 with", "--decimal"]);
+        assert_refused(input, &auto(), &["row 1", "1234 with", "1.234 with", "`decimal = "]);
     }
-    assert_refused("x;section\n1,234;1.2\n", &auto(), &["--decimal"]);
+    assert_refused("x;section\n1,234;1.2\n", &auto(), &["`decimal = "]);
     assert_gives("x;z\n1,234;a\n", &auto().decimal(','), "x,z,y\n1.234,a,2.468\n", &[]);
     assert_gives("x;z\n1,234;a\n", &auto().decimal('.'), "x,z,y\n\"1,234\",a,2468\n", &[]);
     assert_gives("x;z\n1,234;a\n0,5;b\n", &auto(), "x,z,y\n1.234,a,2.468\n0.5,b,1.0\n", &[]);
-    assert_gives("x;z;w\n1.234;1,50;2.000\n", &auto(), "x,z,w,y\n1234,1.50,2000,2468\n", &[]);
+    assert_refused("x;z\n1.234;1,50\n", &auto(), &["`decimal = "]);
+    assert_gives("x;z\n1.234;1,50\n", &auto().decimal(','), "x,z,y\n1234,\"1,50\",2468\n", &[]);
+    assert_gives("x;z\n1,234;1,50\n", &auto(), "x,z,y\n1.234,\"1,50\",2.468\n", &[]);
     assert_gives("x,z\n\"1,234\",1.5\n", &auto(), "x,z,y\n\"1,234\",1.5,2468\n", &[]);
     assert_gives("x,z\n1.234,a\n", &auto(), "x,z,y\n1.234,a,2.468\n", &[]);
-    assert_gives("x\tz\n1.234\ta\n", &auto(), "x,z,y\n1.234,a,2.468\n", &["--decimal"]);
+    assert_refused("x\tz\n1.234\ta\n", &auto(), &["`decimal = "]);
+    assert_gives("x\tz\n1.234\t0.5\n", &auto(), "x,z,y\n1.234,0.5,2.468\n", &[]);
     // What is only passed on, and might be a list or a date, is left alone.
     assert_gives("x,z\n1,\"1,2\"\n", &auto(), "x,z,y\n1,\"1,2\",2\n", &[]);
     assert_gives("x;z;d\n1,5;1,2;01.02\n", &auto().text("z"), "x,z,d,y\n1.5,\"1,2\",01.02,3.0\n", &[]);
-    assert_mentions(&to_csv("a,b;c\nd,e;f\n", &auto(), &[]).unwrap().1, &["--delimiter"]);
+    assert_refused("a,b;c\nd,e;f\n", &auto(), &["`delimiter = ','`", "`delimiter = ';'`"]);
 }
 
 #[test]
@@ -190,7 +199,7 @@ fn nulls_are_null_in_expressions_and_stay_as_typed() {
         assert_gives(format!("x,z\n1,a\n{null},NA\n"), &auto(), &format!("x,z,y\n1,a,2\n{null},NA,\n"), &[]);
     }
     assert_gives("x\n-999\n?\n3\n", &auto().null("-999").null("?"), "x,y\n-999,\n?,\n3,6\n", &[]);
-    assert_gives("x,z\n1,a\n,\n2,b\n", &auto(), "x,z,y\n1,a,2\n2,b,4\n", &["line 3", "--keep-empty-rows"]);
+    assert_gives("x,z\n1,a\n,\n2,b\n", &auto(), "x,z,y\n1,a,2\n2,b,4\n", &["line 3", "`keep_empty_rows`"]);
     assert_gives("x\n1\n\n2\n", &auto().keep_empty_rows(true), "x,y\n1,2\n,\n2,4\n", &[]);
     assert_gives("\"x\",\"z\"\n\"1\",\"\"\n\"\",\"\"\n", &auto(), "x,z,y\n1,,2\n", &[]);
 }
@@ -201,18 +210,16 @@ fn quotes_and_ragged_rows() {
     assert_gives(quoted, &auto(), "x,z,y\n1,\"a\r\nb\",2\n2,\"c,\"\"d\"\"\",4\n3,\" e\",6\n4,\"\",8\n", &[]);
     assert_refused(format!("{quoted}five,f\n"), &auto(), &["row 5 (line 7)"]);
     assert_gives("x,z\n1,5\" disk\n", &auto(), "x,z,y\n1,\"5\"\" disk\",2\n", &[]);
-    assert_refused("x,z\n1,a\n2,\"b\n3,c\n", &auto(), &["line 3", "never closed", "--no-quotes"]);
+    assert_refused("x,z\n1,a\n2,\"b\n3,c\n", &auto(), &["line 3", "never closed", "`no_quotes`"]);
     assert_refused("x,z\n1,\"a\n2,\"b\n", &auto(), &["line 2", "middle of a value"]);
     assert_gives("x,z\n1,\"a\n2,b\n", &auto().no_quotes(true), "x,z,y\n1,\"\"\"a\",2\n2,b,4\n", &[]);
 
-    assert_gives(
-        "x,z,w\n1,a,b\n2\n3,c\n4,d,e,,\n",
-        &auto(),
-        "x,z,w,y\n1,a,b,2\n2,,,4\n3,c,,6\n4,d,e,8\n",
-        &["line 3 and 1 more"],
-    );
+    let ragged = "x,z,w\n1,a,b\n2\n3,c\n4,d,e,,\n";
+    assert_refused(ragged, &auto(), &["line 3 has too few values", "`skip_footer = N`", "`pad_short_rows`"]);
+    assert_gives(ragged, &auto().pad_short_rows(true), "x,z,w,y\n1,a,b,2\n2,,,4\n3,c,,6\n4,d,e,8\n", &[]);
+    assert_gives("x,z\n1,a\n# note\n2,b\n", &auto(), "x,z,y\n1,a,2\n2,b,4\n", &["line 3", "comments"]);
     assert_refused("x,z\n1,a\n2,b,c\n", &auto(), &["line 3 has 3 values", "\"c\"", "line 1 has 2"]);
-    assert_refused("x,z\n1,5,2\n2,5,3\n", &auto(), &["line 2 has 3 values"]);
+    assert_refused("x,z\n1,5,2\n2,5,3\n", &auto(), &["line 1 may be the header"]);
 }
 
 #[test]
@@ -225,7 +232,7 @@ fn headers() {
     }
     assert_refused("xx,z\n1,2\n", &auto(), &["unknown name `x`"]);
     assert_mentions(&to_csv(CLEAN, &auto(), &["y = nmae"]).unwrap_err().to_string(), &["did you mean `name`"]);
-    assert_refused(CLEAN, &auto().text("nmae"), &["--text", "did you mean `name`"]);
+    assert_refused(CLEAN, &auto().text("nmae"), &["`text = ", "did you mean `name`"]);
 
     let odd = ",a,a,x,\n0,1,2,3,4\n";
     assert_gives(odd, &auto(), ",a,a,x,,y\n0,1,2,3,4,6\n", &[]);

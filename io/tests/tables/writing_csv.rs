@@ -74,9 +74,26 @@ fn a_spreadsheet_gets_no_formulas() {
     let expected = "'=h,x,'-y\n'=1+1,-5,-5.0\n'+1,-1.5e-3,-0.0015\n'@a,1,1.0\n'-a,2,2.0\n'\t=b,3,3.0\n\
                     \"'=c,\"\"d\"\"\",4,4.0\n'-1-1,5,5.0\na=b,'-inf,'-inf\n";
     assert_eq!(written(input, &["`-y` = x"], |it| it.for_spreadsheet(true)), expected);
-    assert_eq!(written(input, &[], |it| it), input);
+    assert_eq!(written(input, &[], |it| it.verbatim(true)), input);
     let typed = table([("@t", Arc::new(StringArray::from(vec!["=A1"]))), ("n", Arc::new(Int8Array::from(vec![-1])))]);
     assert_eq!(written(ipc_file(&[typed], None), &[], |it| it.for_spreadsheet(true)), "'@t,n\n'=A1,-1\n");
+}
+
+#[test]
+fn by_default_just_what_a_spreadsheet_would_run_is_marked_with_one_note() {
+    let run = ["=1+1", "@SUM(A1)", "+cmd", "-1-1", "-2+3+cmd|' /C calc'!A0", "=\u{540d}", "-A1"];
+    let stay = ["-5", "-", "--", "+4930123", "+49 30 123", "@name", "-5%", "-inf", "-1e-3", "a=b", "==="];
+    let rows = |texts: &[&str], mark| texts.iter().map(|text| format!("1,{mark}{text}\n")).collect::<String>();
+    let texts = Arc::new(StringArray::from([&run[..], &stay].concat()));
+    let typed = table([("n", Arc::new(Int8Array::from(vec![1; texts.len()]))), ("t", texts)]);
+    let csv = format!("n,t\n{}{}", rows(&run, ""), rows(&stay, ""));
+    for input in [csv.clone().into_bytes(), ipc_file(&[typed], None)] {
+        let (output, warnings) = to_csv(&input, &CsvOptions::new(), &[]).unwrap();
+        assert_eq!(output, format!("n,t\n{}{}", rows(&run, "'"), rows(&stay, "")));
+        assert!(warnings.contains("`verbatim`") && warnings.lines().count() == 1, "{warnings}");
+        assert_eq!(written(input, &[], |it| it.verbatim(true)), csv);
+    }
+    assert_eq!(written("=h,x\n\"\t=2\",1\n", &[], |it| it), "'=h,x\n'\t=2,1\n");
 }
 
 #[test]

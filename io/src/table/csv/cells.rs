@@ -4,11 +4,15 @@ use std::io::Write;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
+use arrow_array::timezone::Tz;
 use arrow_array::types::{Float16Type, Float32Type, Float64Type};
-use arrow_array::{Array, ArrowPrimitiveType, OffsetSizeTrait, downcast_integer};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, ListLikeArray, downcast_integer};
 use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{ArrowError, DataType, Field};
+
+use crate::arrow::BOOL8;
+use crate::table::schema;
 
 type Painted = Result<(), ArrowError>;
 
@@ -17,6 +21,8 @@ pub(super) enum Kind {
     Number,
     /// Truth values, and lists, structs and maps.
     Json,
+    /// Dates, times and durations.
+    Time,
     Text,
 }
 
@@ -50,17 +56,15 @@ impl<'a> Painter<'a> {
             DataType::BinaryView => Self::bytes(array, |row| array.as_binary_view().value(row)),
             DataType::FixedSizeBinary(_) => Self::bytes(array, |row| array.as_fixed_size_binary().value(row)),
             DataType::Dictionary(..) => Self::dictionary(array)?,
-            DataType::List(_) => Self::list::<i32>(array)?,
-            DataType::LargeList(_) => Self::list::<i64>(array)?,
-            DataType::ListView(_) => Self::list_view::<i32>(array)?,
-            DataType::LargeListView(_) => Self::list_view::<i64>(array)?,
-            &DataType::FixedSizeList(_, len) => {
-                let len = len as usize;
-                Self::items(array, array.as_fixed_size_list().values(), move |row| row * len..(row + 1) * len)?
-            }
+            DataType::List(_) => Self::list(array.as_list::<i32>())?,
+            DataType::LargeList(_) => Self::list(array.as_list::<i64>())?,
+            DataType::ListView(_) => Self::list(array.as_list_view::<i32>())?,
+            DataType::LargeListView(_) => Self::list(array.as_list_view::<i64>())?,
+            DataType::FixedSizeList(..) => Self::list(array.as_fixed_size_list())?,
             DataType::Struct(_) => Self::structs(array)?,
             DataType::Map(..) => Self::maps(array)?,
             DataType::Boolean => Self::formatted(array, Kind::Json)?,
+            time if time.is_temporal() => Self::formatted(array, Kind::Time)?,
             other => Self::formatted(array, if other.is_numeric() { Kind::Number } else { Kind::Text })?,
         })
     }
@@ -106,15 +110,12 @@ impl<'a> Painter<'a> {
     }
 
     fn formatted(array: &'a dyn Array, kind: Kind) -> Result<Self, ArrowError> {
-        struct Bytes<'t>(&'t mut Vec<u8>);
-        impl std::fmt::Write for Bytes<'_> {
-            fn write_str(&mut self, text: &str) -> std::fmt::Result {
-                self.0.extend_from_slice(text.as_bytes());
-                Ok(())
-            }
-        }
         let formatter = ArrayFormatter::try_new(array, &FormatOptions::new().with_display_error(false))?;
-        Ok(Self::of(array, kind, move |row, text| formatter.value(row).write(&mut Bytes(text))))
+        Ok(Self::of(
+            array,
+            kind,
+            move |row, text| Ok(text.write_all(formatter.value(row).try_to_string()?.as_bytes())?),
+        ))
     }
 
     fn dictionary(array: &'a dyn Array) -> Result<Self, ArrowError> {
@@ -124,25 +125,10 @@ impl<'a> Painter<'a> {
         Ok(Self::of(array, values.kind, move |row, text| values.paint(keys[row], text)))
     }
 
-    fn list<O: OffsetSizeTrait>(array: &'a dyn Array) -> Result<Self, ArrowError> {
-        let offsets = array.as_list::<O>().value_offsets();
-        Self::items(array, array.as_list::<O>().values(), |row| offsets[row].as_usize()..offsets[row + 1].as_usize())
-    }
-
-    fn list_view<O: OffsetSizeTrait>(array: &'a dyn Array) -> Result<Self, ArrowError> {
-        let list = array.as_list_view::<O>();
-        let range = |row| list.value_offset(row).as_usize()..(list.value_offset(row) + list.value_size(row)).as_usize();
-        Self::items(array, list.values(), range)
-    }
-
-    fn items(
-        array: &dyn Array,
-        items: &'a dyn Array,
-        range: impl Fn(usize) -> Range<usize> + 'a,
-    ) -> Result<Self, ArrowError> {
-        let items = Self::new(items)?;
+    fn list(array: &'a impl ListLikeArray) -> Result<Self, ArrowError> {
+        let items = Self::new(array.values())?;
         Ok(Self::of(array, Kind::Json, move |row, text| {
-            push_all(b"[]", range(row), text, |item, text| items.paint_json(item, text))
+            push_all(b"[]", array.element_range(row), text, |item, text| items.paint_json(item, text))
         }))
     }
 
@@ -180,10 +166,25 @@ impl<'a> Painter<'a> {
         let start = text.len();
         self.paint(row, text)?;
         // JSON has neither NaN nor infinities.
-        let is_string =
-            self.kind == Kind::Text || (self.kind == Kind::Number && !text[text.len() - 1].is_ascii_digit());
-        if is_string { make_json_string(text, start) } else { Ok(()) }
+        let is_plain_number = self.kind == Kind::Number && text[text.len() - 1].is_ascii_digit();
+        if is_plain_number || self.kind == Kind::Json { Ok(()) } else { make_json_string(text, start) }
     }
+}
+
+/// The array in a type whose text says what the field means.
+pub(super) fn with_meaning(field: &Field, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    let plain = match field.extension_type_name().filter(|_| array.data_type().is_numeric()) {
+        Some(BOOL8) => DataType::Boolean,
+        Some(name) => return Err(ArrowError::CastError(format!("its numbers stand for values of {name}"))),
+        // The rules of a named time zone are not at hand.
+        None => schema::map_leaves(array.data_type(), &mut |leaf| match leaf {
+            DataType::Timestamp(unit, Some(zone)) if zone.parse::<Tz>().is_err() => {
+                DataType::Timestamp(*unit, Some("+00:00".into()))
+            }
+            other => other.clone(),
+        }),
+    };
+    if plain == *array.data_type() { Ok(array.clone()) } else { arrow_cast::cast(array, &plain) }
 }
 
 /// The fewest digits that read back as the same bits.

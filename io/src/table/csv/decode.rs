@@ -42,13 +42,12 @@ impl Text {
         let problem = match memchr::memchr(0, &text[start..]).filter(|_| !self.is_named) {
             Some(nul) => {
                 text.truncate(start + nul);
-                "a NUL is no part of text, unless that is UTF-16".to_owned()
+                "it holds a NUL, so it is no text or has another encoding".to_owned()
             }
             None if result == DecoderResult::InputEmpty => return Ok(has_more),
-            None => format!("the text is not valid {}", self.encoding().name()),
+            None => format!("the text is not valid {}, so it has another encoding", self.encoding().name()),
         };
-        Err(malformed(format!(
-            "{problem}; name the file's encoding, as in --encoding windows-1252, or windows-1250, shift_jis or utf-16le"
-        )))
+        let advice = "name the file's own, as with the option `encoding = windows-1252`, or windows-1250 or utf-16le";
+        Err(malformed(format!("{problem}; {advice}")))
     }
 }

@@ -189,8 +189,20 @@ pub(super) fn is_usual_null(value: &[u8]) -> bool {
     WORDS.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// With either mark, and with digits.
+#[inline]
 pub(super) fn is_number(value: &[u8]) -> bool {
     [b'.', b','].into_iter().any(|mark| form(value, mark).is_some_and(|form| form & DIGITS != 0))
+}
+
+/// Infinities and NaN too.
+pub(super) fn is_any_number(value: &[u8]) -> bool {
+    form(value, b'.').or_else(|| form(value, b',')).is_some()
+}
+
+/// Whether no column of numbers could hold it.
+pub(super) fn is_word(value: &[u8]) -> bool {
+    !value.is_empty() && !is_any_number(value) && !is_usual_null(value)
 }
 
 #[cfg(test)]

@@ -1,30 +1,40 @@
 //! What can be said about a CSV file, instead of leaving it to be found out.
 
-use std::path::Path;
-
 use twinpath_core::{Error, ErrorKind, Result};
 
-use crate::{Encoding, TableReader};
+use crate::corpus::Encoding;
 
-/// How to read a CSV file. What is not set here is found out from the file.
+/// How to read a CSV file. What is not set here is found out from the file, or is an error that names the setting.
 ///
-/// Errors and warnings name each setting as `twinpath table` spells it: `--skip-rows` is
-/// [`skip_rows`](Self::skip_rows). Parquet and Arrow files need none of them.
+/// Parquet and Arrow files need none of them.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct CsvOptions {
     pub(super) delimiter: Option<char>,
     pub(super) decimal: Option<char>,
+    pub(super) escape: Option<char>,
     pub(super) encoding: Option<Encoding>,
     pub(super) skip_rows: Option<u64>,
     pub(super) skip_after_header: u64,
     pub(super) skip_footer: Option<u64>,
     pub(super) no_header: bool,
     pub(super) optional_header: bool,
+    pub(super) row_names: Option<bool>,
     pub(super) no_quotes: bool,
     pub(super) keep_empty_rows: bool,
+    pub(super) pad_short_rows: bool,
     pub(super) nulls: Vec<String>,
     pub(super) text_columns: Vec<String>,
+    pub(super) float_columns: Vec<String>,
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])+ $name:ident($value:ident: $type:ty);)+) => {$(
+        $(#[$doc])+
+        pub fn $name(self, $value: $type) -> Self {
+            Self { $name: $value.into(), ..self }
+        }
+    )+};
 }
 
 impl CsvOptions {
@@ -33,54 +43,33 @@ impl CsvOptions {
         Self::default()
     }
 
-    /// Sets what stands between values: an ASCII character other than a letter, a digit, `"` or a line break.
-    pub fn delimiter(self, delimiter: char) -> Self {
-        Self { delimiter: Some(delimiter), ..self }
-    }
-
-    /// Sets the decimal mark, `.` or `,`. The other one may group thousands.
-    pub fn decimal(self, mark: char) -> Self {
-        Self { decimal: Some(mark), ..self }
-    }
-
-    /// Sets the encoding of a file that has no byte order mark.
-    pub fn encoding(self, encoding: Encoding) -> Self {
-        Self { encoding: Some(encoding), ..self }
-    }
-
-    /// Leaves out this many lines at the top. The header is the next one that is not empty.
-    pub fn skip_rows(self, lines: u64) -> Self {
-        Self { skip_rows: Some(lines), ..self }
-    }
-
-    /// Leaves out this many lines below the header, such as a row of units.
-    pub fn skip_after_header(self, lines: u64) -> Self {
-        Self { skip_after_header: lines, ..self }
-    }
-
-    /// Leaves out this many lines at the end, not counting empty ones.
-    pub fn skip_footer(self, lines: u64) -> Self {
-        Self { skip_footer: Some(lines), ..self }
-    }
-
-    /// Takes the first row as data, and names the columns `column_1`, `column_2` and so on.
-    pub fn no_header(self, on: bool) -> Self {
-        Self { no_header: on, ..self }
-    }
-
-    /// Takes a first row that looks like data as data, where that would otherwise be an error.
-    pub fn optional_header(self, on: bool) -> Self {
-        Self { optional_header: on, ..self }
-    }
-
-    /// Takes `"` as a character like any other.
-    pub fn no_quotes(self, on: bool) -> Self {
-        Self { no_quotes: on, ..self }
-    }
-
-    /// Takes a row of bare delimiters, or an empty line in a table of one column, as a row of nulls.
-    pub fn keep_empty_rows(self, on: bool) -> Self {
-        Self { keep_empty_rows: on, ..self }
+    setters! {
+        /// Sets what stands between values: an ASCII character other than a letter, a digit, `"` or a line break.
+        delimiter(delimiter: char);
+        /// Sets the decimal mark, `.` or `,`. The other one may group thousands.
+        decimal(mark: char);
+        /// Sets what stands before a quote inside quotes: `"`, or `\` as Spark writes. Quotes then always hold.
+        escape(escape: char);
+        /// Sets the encoding of a file that has no byte order mark. The default is UTF-8.
+        encoding(encoding: Encoding);
+        /// Leaves out this many lines at the top. The header is the next one that is not empty.
+        skip_rows(lines: u64);
+        /// Leaves out this many lines below the header, such as a row of units.
+        skip_after_header(lines: u64);
+        /// Leaves out this many lines at the end, not counting empty ones. What is left is data, even a row of totals.
+        skip_footer(lines: u64);
+        /// Takes the first row as data, and names the columns `column_1`, `column_2` and so on.
+        no_header(on: bool);
+        /// Takes a first row that looks like data as data, where that would otherwise be an error.
+        optional_header(on: bool);
+        /// Says whether the header leaves out the first column, as R's does for the names of the rows.
+        row_names(has_them: bool);
+        /// Takes `"` as a character like any other.
+        no_quotes(on: bool);
+        /// Takes a row of bare delimiters, or an empty line in a table of one column, as a row of nulls.
+        keep_empty_rows(on: bool);
+        /// Gives a row with too few values nulls in its last columns.
+        pad_short_rows(on: bool);
     }
 
     /// Adds a value that stands for null, besides `NA` and its kin.
@@ -95,11 +84,16 @@ impl CsvOptions {
         self
     }
 
-    /// Opens a table file as [`TableReader::open`] does, with these settings.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<TableReader> {
+    /// Takes a column of numbers as f64, even if that rounds them.
+    pub fn float(mut self, column: impl Into<String>) -> Self {
+        self.float_columns.push(column.into());
+        self
+    }
+
+    pub(in crate::table) fn check(&self) -> Result<()> {
         self.delimiter.map(check_delimiter).transpose()?;
         self.decimal.map(check_decimal).transpose()?;
-        TableReader::open_with(path.as_ref(), self.clone())
+        self.escape.map_or(Ok(()), |escape| one_of(escape, ['"', '\\'], "escape").map(drop))
     }
 }
 
@@ -112,8 +106,11 @@ pub(in crate::table) fn check_delimiter(delimiter: char) -> Result<u8> {
 }
 
 pub(in crate::table) fn check_decimal(mark: char) -> Result<u8> {
-    match mark {
-        '.' | ',' => Ok(mark as u8),
-        _ => Err(Error::new(ErrorKind::InvalidArgument, format!("the decimal mark is '.' or ',', not {mark:?}"))),
-    }
+    one_of(mark, ['.', ','], "decimal mark")
+}
+
+fn one_of(given: char, [first, second]: [char; 2], what: &str) -> Result<u8> {
+    let refusal =
+        || Error::new(ErrorKind::InvalidArgument, format!("the {what} is {first:?} or {second:?}, not {given:?}"));
+    (given == first || given == second).then_some(given as u8).ok_or_else(refusal)
 }

@@ -1,18 +1,21 @@
 //! Cutting text into rows and cells.
 //!
-//! The csv crate would not do. It accepts a quote that is never closed or is followed by text, which swallows rows in
-//! silence; it takes a quote after a space as text; and it does not tell `""` from nothing.
+//! csv-core, and so arrow-csv, would not do. It accepts a quote that is never closed or is followed by text, which
+//! swallows rows in silence; it takes a quote after a space as text; and it does not tell `""` from nothing.
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr2, memrchr2};
-use twinpath_core::Error;
+use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr2};
+use twinpath_core::{Error, limits::MAX_COLUMNS};
 
 use crate::error::malformed;
+use crate::table::library::too_wide;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Syntax {
     pub(super) delimiter: u8,
+    /// What stands before a quote inside quotes, and before itself.
+    pub(super) escape: u8,
     pub(super) has_quotes: bool,
     /// Then `""` is how the file writes nothing.
     pub(super) quotes_everything: bool,
@@ -40,7 +43,7 @@ impl Syntax {
         byte == b' ' || (byte == b'\t' && self.delimiter != b'\t')
     }
 
-    /// What stands between a cell's quotes, in which each quote is doubled.
+    /// What stands between a cell's quotes, with its escapes.
     #[inline]
     pub(super) fn inside_quotes(self, cell: &[u8]) -> Option<&[u8]> {
         match cell {
@@ -57,11 +60,36 @@ impl Syntax {
 
     pub(super) fn push_unquoted(self, cell: &[u8], text: &mut Vec<u8>) {
         let Some(mut rest) = self.inside_quotes(cell) else { return text.extend_from_slice(cell) };
-        while let Some(quote) = memchr(b'"', rest) {
-            text.extend_from_slice(&rest[..=quote]);
-            rest = &rest[quote + 2..];
+        while let Some(at) = memchr(self.escape, rest) {
+            let is_escape = self.is_escape(&rest[at..]);
+            text.extend_from_slice(&rest[..at]);
+            text.push(rest[at + usize::from(is_escape)]);
+            rest = &rest[at + 1 + usize::from(is_escape)..];
         }
         text.extend_from_slice(rest);
+    }
+
+    fn is_escape(self, text: &[u8]) -> bool {
+        matches!(*text, [first, second, ..] if first == self.escape && (second == b'"' || second == first))
+    }
+
+    /// Just past the quote that closes the one at `open`.
+    #[inline]
+    fn quotes_end(self, text: &[u8], open: usize) -> Option<usize> {
+        let mut at = open + 1;
+        loop {
+            at += memchr2(b'"', self.escape, &text[at..])?;
+            match self.is_escape(&text[at..]) {
+                false if text[at] == b'"' => return Some(at + 1),
+                is_escape => at += 1 + usize::from(is_escape),
+            }
+        }
+    }
+
+    /// What to add to an error about this text.
+    pub(super) fn advice_on_backslashes(self, text: &[u8]) -> &'static str {
+        const ADVICE: &str = ". If quotes are written `\\\"`, as by Spark, add the option `escape = backslash`";
+        if self.escape == b'"' && memmem::find(text, b"\\\"").is_some() { ADVICE } else { "" }
     }
 
     /// The end of the last whole row of `text`, which starts with a row and may break off anywhere.
@@ -72,20 +100,14 @@ impl Syntax {
         if !self.has_quotes {
             return last_break(0..text.len()).map(|at| at + 1);
         }
-        let (mut found, mut outside, mut quotes) = (None, 0, memchr_iter(b'"', text).peekable());
-        while let Some(open) = quotes.next() {
+        let (mut found, mut outside, mut from) = (None, 0, 0);
+        while let Some(open) = memchr(b'"', &text[from..]).map(|at| from + at) {
             let before = text[..open].iter().rfind(|&&byte| byte == self.delimiter || !self.is_padding(byte));
-            if before.is_some_and(|&byte| byte != self.delimiter && !is_line_break(byte)) {
-                continue;
+            if before.is_none_or(|&byte| byte == self.delimiter || is_line_break(byte)) {
+                found = last_break(outside..open).or(found);
+                outside = self.quotes_end(text, open).unwrap_or(text.len());
             }
-            found = last_break(outside..open).or(found);
-            outside = text.len();
-            while let Some(close) = quotes.next() {
-                if quotes.next_if_eq(&(close + 1)).is_none() {
-                    outside = close + 1;
-                    break;
-                }
-            }
+            from = outside.max(open + 1);
         }
         last_break(outside..text.len()).or(found).map(|at| at + 1)
     }
@@ -140,7 +162,7 @@ impl<'t> Scanner<'t> {
         if first >= text.len() {
             return None;
         }
-        let (mut start, mut is_plain) = (first, true);
+        let (mut start, mut is_plain, most_cells) = (first, true, cells.len() + MAX_COLUMNS);
         let stop = loop {
             // Several spaces are one delimiter.
             while self.syntax.delimiter == b' ' && text.get(start) == Some(&b' ') {
@@ -152,13 +174,16 @@ impl<'t> Scanner<'t> {
                 is_plain = false;
                 match self.fancy_cell(start) {
                     Ok((cell, after)) => (cells.push(cell), stop = after),
-                    Err(problem) => return Some(Err(self.give_up_line(start, problem))),
+                    Err(problem) => return Some(Err(self.bad_quote(start, problem))),
                 };
             } else {
                 cells.push(Cell { start: start as u32, end: stop as u32 });
             }
             if text.get(stop) != Some(&self.syntax.delimiter) {
                 break stop;
+            }
+            if cells.len() >= most_cells {
+                return Some(Err(too_wide().context(format_args!("line {}", self.give_up_line(stop)))));
             }
             start = stop + 1;
         };
@@ -198,10 +223,7 @@ impl<'t> Scanner<'t> {
             let end = stop - text[start..stop].iter().rev().take_while(is_padding).count();
             return Ok((Cell { start: start as u32, end: end as u32 }, stop));
         }
-        let mut end = start;
-        while text.get(end) == Some(&b'"') {
-            end += 2 + memchr(b'"', &text[end + 1..]).ok_or("is never closed")?;
-        }
+        let end = syntax.quotes_end(text, start).ok_or("is never closed")?;
         let stop = end + text[end..].iter().take_while(is_padding).count();
         if text.get(stop).is_some_and(|&byte| byte != syntax.delimiter && !is_line_break(byte)) {
             return Err("is closed in the middle of a value");
@@ -210,15 +232,24 @@ impl<'t> Scanner<'t> {
         Ok((Cell { start: start as u32, end: end as u32 }, stop))
     }
 
+    /// Moves past the line of `cause`, and gives its number.
     #[cold]
-    fn give_up_line(&mut self, cause: usize, problem: &str) -> Error {
+    fn give_up_line(&mut self, cause: usize) -> u64 {
         let line = self.line + count_line_breaks(&self.text[self.position..cause]);
         self.position = line_end(&self.text[cause..]).map_or(self.text.len(), |end| cause + end);
         self.line = line + 1;
-        malformed(format!(
-            "a quote on line {line} {problem}; inside quotes, a quote is written twice. If this file's quotes are just \
-             text, add --no-quotes"
-        ))
+        line
+    }
+
+    #[cold]
+    fn bad_quote(&mut self, cause: usize, problem: &str) -> Error {
+        let line = self.give_up_line(cause);
+        let end = self.syntax.quotes_end(self.text, cause).unwrap_or(0).max(self.position);
+        let advice = match self.syntax.advice_on_backslashes(&self.text[cause..end]) {
+            "" => ". If this file's quotes are just text, add the option `no_quotes`",
+            advice => advice,
+        };
+        malformed(format!("a quote on line {line} {problem}{advice}"))
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use super::CsvOptions;
+use super::layout::Layout;
 use super::number::{self, Form, INEXACT, LONG, MARKED};
-use super::rows::{Rows, Tally};
+use super::options::CsvOptions;
+use super::rows::{Oddities, Rows};
+use super::totals::Suspect;
 use crate::error::excerpt;
 
 /// A value, and where it is.
@@ -53,6 +55,16 @@ impl Findings {
         if mark == b'.' { &self.with_point } else { &self.with_comma }
     }
 
+    /// The decimal mark that the column alone proves.
+    pub(super) fn proven_mark(&self) -> Option<u8> {
+        let fits_point = self.with_point.misfit.is_none();
+        (fits_point != self.with_comma.misfit.is_none()).then_some(if fits_point { b'.' } else { b',' })
+    }
+
+    pub(super) fn fits_both_marks(&self) -> bool {
+        self.marked.is_some() && self.with_comma.misfit.is_none() && self.with_point.misfit.is_none()
+    }
+
     fn of(rows: &Rows, column: usize, options: &CsvOptions, checks_floats: bool) -> Self {
         let (mut found, mut scratch) = (Self::default(), Vec::new());
         for row in 0..rows.len() {
@@ -63,13 +75,8 @@ impl Findings {
             let mut read = |reading: &Reading, mark| {
                 let form = if reading.misfit.is_none() { number::form(value, mark)? } else { return None };
                 let checks_floats = checks_floats && reading.form & INEXACT == 0;
-                Some(
-                    form | if form & LONG == 0 {
-                        0
-                    } else {
-                        number::limits(value, mark, form, checks_floats, &mut scratch)
-                    },
-                )
+                let limits = (form & LONG != 0).then(|| number::limits(value, mark, form, checks_floats, &mut scratch));
+                Some(form | limits.unwrap_or(0))
             };
             let with_point = read(&found.with_point, b'.');
             let with_comma = with_point.filter(|form| form & MARKED == 0).or_else(|| read(&found.with_comma, b','));
@@ -111,56 +118,41 @@ impl Findings {
 }
 
 /// What is found in a chunk, or in all so far.
-#[derive(Debug, Default)]
 pub(super) struct Survey {
     rows: u64,
     /// `None` for a column that was not looked at.
     pub(super) columns: Vec<Option<Findings>>,
     /// The columns up to the last that has a name or a value.
     pub(super) width: usize,
-    pub(super) short: Tally,
-    pub(super) empty: Tally,
-    empty_at_end: Tally,
-    /// The first value of the last row.
-    pub(super) last_label: Option<Place>,
+    pub(super) odd: Oddities,
+    pub(super) last_line: u64,
+    pub(super) suspect: Option<Suspect>,
 }
 
 impl Survey {
     /// Looks at the columns that are `wanted`. `checks_floats` also finds out whether f64 holds their digits.
-    pub(super) fn of(rows: &Rows, named: usize, wanted: &[bool], options: &CsvOptions, checks_floats: bool) -> Self {
+    pub(super) fn of(rows: &Rows, layout: &Layout, wanted: &[bool], checks_floats: bool) -> Self {
         let has_values = |&column: &usize| (0..rows.len()).any(|row| !rows.cell(row, column).is_empty());
-        let look_at = |(column, &is_wanted): (usize, &bool)| {
-            is_wanted.then(|| Findings::of(rows, column, options, checks_floats))
-        };
-        let label = |row| {
-            let value = (0..wanted.len()).map(|column| rows.value(row, column)).find(|value| !value.is_empty())?;
-            Some(Place::of(rows, row, value))
-        };
+        let look_at =
+            |column: usize| wanted[column].then(|| Findings::of(rows, column, &layout.options, checks_floats));
         Self {
             rows: rows.len() as u64,
-            columns: wanted.iter().enumerate().map(look_at).collect(),
-            width: (named..wanted.len()).rfind(has_values).map_or(named, |last| last + 1),
-            short: rows.short,
-            empty: rows.empty_between,
-            empty_at_end: rows.empty_after,
-            last_label: rows.len().checked_sub(1).and_then(label),
+            columns: (0..wanted.len()).map(look_at).collect(),
+            width: (layout.named_width..wanted.len()).rfind(has_values).map_or(layout.named_width, |last| last + 1),
+            odd: rows.odd,
+            last_line: rows.len().checked_sub(1).map_or(0, |last| rows.line(last)),
+            suspect: Suspect::among(rows),
         }
     }
 
     pub(super) fn add(&mut self, later: Self) {
-        self.columns.resize(later.columns.len(), None);
-        for (column, later) in self.columns.iter_mut().zip(later.columns) {
-            if let Some(later) = later {
-                column.get_or_insert_default().add(later, self.rows);
-            }
+        for (column, later) in self.columns.iter_mut().flatten().zip(later.columns.into_iter().flatten()) {
+            column.add(later, self.rows);
         }
         if later.rows > 0 {
-            self.empty.add(std::mem::take(&mut self.empty_at_end));
-            self.last_label = later.last_label.map(|place| Place { row: self.rows + place.row, ..place });
+            (self.last_line, self.suspect) = (later.last_line, later.suspect);
         }
-        self.empty.add(later.empty);
-        self.empty_at_end.add(later.empty_at_end);
-        self.short.add(later.short);
+        self.odd.add(later.odd);
         self.width = self.width.max(later.width);
         self.rows += later.rows;
     }

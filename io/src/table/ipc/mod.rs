@@ -2,7 +2,6 @@
 
 mod dictionary;
 mod read;
-mod slices;
 mod write;
 
 pub(super) use read::IpcTable;

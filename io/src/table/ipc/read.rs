@@ -6,23 +6,23 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, make_array};
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
-use arrow_ipc::{MessageHeader, root_as_footer, root_as_message};
+use arrow_ipc::{CompressionType, root_as_footer, root_as_message};
 use arrow_schema::SchemaRef;
+use memmap2::Mmap;
 use twinpath_core::Result;
 
-use super::slices::{self, StoredArray};
 use crate::error::{malformed, unsupported};
-use crate::table::job::{Job, Piece};
-use crate::table::library::{contained, damaged, unreadable};
-use crate::table::rows_in_batch;
+use crate::table::job::{Piece, rows_in_batch};
+use crate::table::library::{check_width, damaged, unreadable};
 use crate::table::stored::StoredFile;
 
 pub(in crate::table) struct IpcTable {
     file: StoredFile,
-    schema: SchemaRef,
+    pub(in crate::table) schema: SchemaRef,
+    pub(in crate::table) codec: Option<CompressionType>,
     /// Where the dictionaries and the batches start, in the order in which they are to be read.
     messages: Vec<u64>,
 }
@@ -60,13 +60,10 @@ impl Message {
 }
 
 impl IpcTable {
-    pub(in crate::table) fn open(job: &Job<'_>, file: StoredFile, is_stream: bool) -> Result<Self> {
-        if !is_stream {
-            return job.read(|| contained(|| Self::open_file(file)));
-        }
-        let (table, has_end) = job.read(|| contained(|| Self::open_stream(file)))?;
-        if !has_end {
-            job.warn("the stream has no mark at its end, so rows may be missing")?;
+    pub(in crate::table) fn open(file: StoredFile, is_stream: bool, may_be_unfinished: bool) -> Result<Self> {
+        let mut table = if is_stream { Self::open_stream(file, may_be_unfinished) } else { Self::open_file(file) }?;
+        if let Some(last) = table.messages.last().map_or(Ok(None), |&start| Message::read(&table.file, start))? {
+            table.codec = last.header()?.header_as_record_batch().and_then(|batch| Some(batch.compression()?.codec()));
         }
         Ok(table)
     }
@@ -84,11 +81,10 @@ impl IpcTable {
         let batches = footer.recordBatches().ok_or_else(|| damaged("the footer lists no batches"))?;
         let blocks = footer.dictionaries().into_iter().flatten().chain(batches);
         let messages = blocks.map(|block| Ok(file.range(block.offset(), 0)?.start)).collect::<Result<_>>()?;
-        Ok(Self { schema: schema(footer.schema())?, file, messages })
+        Ok(Self { schema: schema(footer.schema())?, codec: None, file, messages })
     }
 
-    /// Also tells whether the stream ends with the mark, which is optional.
-    fn open_stream(file: StoredFile) -> Result<(Self, bool)> {
+    fn open_stream(file: StoredFile, may_be_unfinished: bool) -> Result<Self> {
         let first = Message::read(&file, 0)?.ok_or_else(|| malformed("it is an Arrow stream with no schema"))?;
         let (schema, mut messages) = (schema(first.header()?.header_as_schema())?, Vec::new());
         let mut position = first.body.end;
@@ -102,12 +98,12 @@ impl IpcTable {
             messages.push(position);
             position = message.body.end;
         }
-        let has_end = position < file.len();
-        Ok((Self { file, schema, messages }, has_end))
-    }
-
-    pub(in crate::table) fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        if position == file.len() && !may_be_unfinished {
+            return Err(malformed(
+                "it has no end mark, so it may be cut off; the option `unfinished` takes the rows it has",
+            ));
+        }
+        Ok(Self { file, schema, codec: None, messages })
     }
 
     pub(in crate::table) fn batches(
@@ -116,7 +112,7 @@ impl IpcTable {
     ) -> impl Iterator<Item = Result<Piece<RecordBatch>>> + Send {
         let mut pass =
             Pass { table: self, columns, messages: self.messages.iter(), dictionaries: HashMap::new(), open: None };
-        iter::from_fn(move || contained(|| pass.next()).transpose())
+        iter::from_fn(move || pass.next().transpose())
     }
 }
 
@@ -126,7 +122,7 @@ fn schema(stored: Option<arrow_ipc::Schema<'_>>) -> Result<SchemaRef> {
         return Err(unsupported("its byte order is not this machine's"));
     }
     let schema = arrow_ipc::convert::try_fb_to_schema(stored).map_err(unreadable)?;
-    if schema.fields().is_empty() { Err(malformed("it has no columns")) } else { Ok(Arc::new(schema)) }
+    check_width(schema.fields().len()).map(|()| Arc::new(schema))
 }
 
 struct Pass<'t> {
@@ -137,76 +133,62 @@ struct Pass<'t> {
     open: Option<OpenBatch>,
 }
 
-/// A batch of the file, which is given in slices.
+/// A batch of the file, which is given in slices. A whole table is often a single one.
 struct OpenBatch {
-    content: Content,
-    rows: usize,
+    batch: RecordBatch,
     done: usize,
     step: usize,
     bytes: u64,
-}
-
-enum Content {
-    InMemory(RecordBatch),
-    InFile(SchemaRef, Vec<StoredArray>),
+    map: Option<Arc<Mmap>>,
 }
 
 impl Pass<'_> {
     fn next(&mut self) -> Result<Option<Piece<RecordBatch>>> {
         let open = loop {
             match &mut self.open {
-                Some(open) if open.done < open.rows => break open,
+                Some(open) if open.done < open.batch.num_rows() => break open,
                 _ => self.open = None,
             }
             let Some(&start) = self.messages.next() else { return Ok(None) };
             self.open = self.read_message(start)?;
         };
-        let rows = open.done..open.rows.min(open.done + open.step);
-        open.done = rows.end;
-        let content = match &open.content {
-            Content::InMemory(batch) => batch.slice(rows.start, rows.len()),
-            Content::InFile(schema, arrays) => {
-                let read = |array: &StoredArray| {
-                    array.read(&self.table.file, rows.clone(), &self.dictionaries).map(make_array)
-                };
-                RecordBatch::try_new(schema.clone(), arrays.iter().map(read).collect::<Result<_>>()?)
-                    .map_err(unreadable)?
-            }
+        #[cfg(unix)]
+        if let Some(map) = &open.map {
+            // SAFETY: the pages of a file that is only read come back as they were.
+            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+        let (all, rows) = (open.batch.num_rows(), open.step.min(open.batch.num_rows() - open.done));
+        // A slice of a nested array would bring all of its items along.
+        let indices = UInt64Array::from_iter_values((open.done..open.done + rows).map(|row| row as u64));
+        let part = |array: &ArrayRef| match array.data_type().is_nested() && rows < all {
+            true => arrow_select::take::take(array, &indices, None),
+            false => Ok(array.slice(open.done, rows)),
         };
-        Ok(Some(Piece { content, bytes: (u128::from(open.bytes) * rows.len() as u128 / open.rows as u128) as u64 }))
+        let arrays = open.batch.columns().iter().map(part).collect::<Result<_, _>>();
+        let content =
+            arrays.and_then(|arrays| RecordBatch::try_new(open.batch.schema(), arrays)).map_err(unreadable)?;
+        open.done += rows;
+        Ok(Some(Piece { content, bytes: (u128::from(open.bytes) * rows as u128 / all as u128) as u64 }))
     }
 
     /// `None` for a dictionary.
     fn read_message(&mut self, start: u64) -> Result<Option<OpenBatch>> {
         let IpcTable { file, schema, .. } = self.table;
         let message = Message::read(file, start)?.ok_or_else(|| damaged("a batch is missing"))?;
-        let (header, body) = (message.header()?, message.body.clone());
+        let (header, place) = (message.header()?, message.body.clone());
+        let (body, map) = file.map(place.clone())?;
         if let Some(dictionary) = header.header_as_dictionary_batch() {
-            let body = file.buffer(body)?;
             read_dictionary(&body, dictionary, schema, &mut self.dictionaries, &header.version())
                 .map_err(unreadable)?;
             return Ok(None);
         }
-        let (MessageHeader::RecordBatch, Some(batch)) = (header.header_type(), header.header_as_record_batch()) else {
-            return Err(damaged("a message is neither a batch nor a dictionary"));
-        };
-        let rows = usize::try_from(batch.length()).map_err(|_| damaged("a batch has a negative length"))?;
-        let (content, bytes) = match slices::locate(schema, batch, body.clone(), &self.columns)? {
-            Some(arrays) => {
-                let bytes = arrays.iter().map(StoredArray::bytes).sum();
-                (Content::InFile(Arc::new(schema.project(&self.columns).map_err(unreadable)?), arrays), bytes)
-            }
-            None => {
-                let (body, columns) = (file.buffer(body.clone())?, Some(&self.columns[..]));
-                let batch =
-                    read_record_batch(&body, batch, schema.clone(), &self.dictionaries, columns, &header.version());
-                let batch = batch.map_err(unreadable)?;
-                let size = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(0) as u64;
-                let bytes = batch.columns().iter().map(size).sum::<u64>().max(body.len() as u64);
-                (Content::InMemory(batch), bytes)
-            }
-        };
-        let step = rows_in_batch(rows, self.columns.len(), bytes);
-        Ok(Some(OpenBatch { content, rows, done: 0, step, bytes: body.end - start }))
+        let batch = header.header_as_record_batch().ok_or_else(|| damaged("a message is no batch"))?;
+        let batch =
+            read_record_batch(&body, batch, schema.clone(), &self.dictionaries, Some(&self.columns), &header.version());
+        let batch = batch.map_err(unreadable)?;
+        let size = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(0);
+        let bytes = batch.columns().iter().map(size).sum::<usize>().max(body.len());
+        let step = rows_in_batch(batch.num_rows(), self.columns.len(), bytes as u64);
+        Ok(Some(OpenBatch { batch, done: 0, step, bytes: place.end - start, map }))
     }
 }

@@ -2,17 +2,17 @@
 
 use std::io::{BufWriter, Write};
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, make_array};
+use arrow_array::types::{BinaryViewType, ByteViewType, StringViewType};
+use arrow_array::{Array, ArrayRef, GenericByteViewArray, RecordBatch, make_array};
 use arrow_data::ArrayData;
-use arrow_ipc::writer::{FileWriter, StreamWriter};
+use arrow_ipc::CompressionType;
+use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use twinpath_core::Result;
 
 use super::dictionary::Dictionary;
-use crate::table::library::unwritable;
-use crate::table::quoted;
-use crate::table::transform::Sink;
+use crate::table::library::{quoted, unwritable};
+use crate::table::writer::Sink;
 
 type Output<'w> = BufWriter<&'w mut (dyn Write + Send)>;
 
@@ -33,11 +33,13 @@ impl<'w> IpcSink<'w> {
         output: &'w mut (dyn Write + Send),
         schema: &SchemaRef,
         is_stream: bool,
+        codec: Option<CompressionType>,
     ) -> Result<Self> {
         let output = BufWriter::with_capacity(256 << 10, output);
+        let options = IpcWriteOptions::default().try_with_compression(codec).map_err(unwritable)?;
         let writer = match is_stream {
-            true => StreamWriter::try_new(output, schema).map(Writer::Stream),
-            false => FileWriter::try_new(output, schema).map(Writer::File),
+            true => StreamWriter::try_new_with_options(output, schema, options).map(Writer::Stream),
+            false => FileWriter::try_new_with_options(output, schema, options).map(Writer::File),
         };
         let dictionaries = schema.fields().iter().map(|_| (!is_stream).then(Vec::new)).collect();
         Ok(Self { writer: writer.map_err(unwritable)?, schema: schema.clone(), dictionaries })
@@ -90,36 +92,25 @@ fn fitted(
     dictionaries: &mut Option<Vec<Dictionary>>,
     seen: &mut usize,
 ) -> Result<Option<ArrayData>, ArrowError> {
-    let is_wasteful =
-        |used: usize| data.buffers().iter().skip(1).map(|buffer| buffer.len()).sum::<usize>() > used + used / 4;
+    fn compacted<T: ByteViewType>(data: &ArrayData) -> Option<ArrayData> {
+        let array = GenericByteViewArray::<T>::from(data.clone());
+        let (held, used) = (array.data_buffers().iter().map(|buffer| buffer.len()), array.total_buffer_bytes_used());
+        (held.sum::<usize>() > used + used / 4).then(|| array.gc().into_data())
+    }
     match (data.data_type(), &mut *dictionaries) {
-        (DataType::Utf8View, _) => {
-            let array = make_array(data.clone());
-            Ok(is_wasteful(array.as_string_view().total_buffer_bytes_used())
-                .then(|| array.as_string_view().gc().into_data()))
-        }
-        (DataType::BinaryView, _) => {
-            let array = make_array(data.clone());
-            Ok(is_wasteful(array.as_binary_view().total_buffer_bytes_used())
-                .then(|| array.as_binary_view().gc().into_data()))
-        }
+        (DataType::Utf8View, _) => Ok(compacted::<StringViewType>(data)),
+        (DataType::BinaryView, _) => Ok(compacted::<BinaryViewType>(data)),
         (DataType::Dictionary(..), None) => Ok(None),
         (DataType::Dictionary(..), Some(dictionaries)) => {
-            *seen += 1;
-            match dictionaries.get_mut(*seen - 1) {
-                Some(dictionary) => dictionary.adopt(data),
-                None => {
-                    dictionaries.push(Dictionary::new(make_array(data.child_data()[0].clone())));
-                    Ok(None)
-                }
+            if *seen == dictionaries.len() {
+                dictionaries.push(Dictionary::new(make_array(data.child_data()[0].clone())));
             }
+            *seen += 1;
+            dictionaries[*seen - 1].adopt(data)
         }
         _ => {
-            let new = data
-                .child_data()
-                .iter()
-                .map(|child| fitted(child, dictionaries, seen))
-                .collect::<Result<Vec<_>, _>>()?;
+            let new = data.child_data().iter().map(|child| fitted(child, dictionaries, seen));
+            let new = new.collect::<Result<Vec<_>, _>>()?;
             if new.iter().all(Option::is_none) {
                 return Ok(None);
             }

@@ -1,11 +1,10 @@
 //! Parquet files.
 
-mod copy;
 mod encode;
+mod footer;
 mod pages;
 mod read;
 mod write;
 
-pub(super) use copy::ParquetCopy;
 pub(super) use read::ParquetTable;
 pub(super) use write::ParquetSink;

@@ -1,6 +1,6 @@
-//! The pages of a Parquet file, whose sizes are checked before the library takes memory for them.
+//! The pages of a Parquet file. The library's own reader takes whatever memory a damaged count asks for, and aborts.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::iter;
 use std::sync::Arc;
 
@@ -15,27 +15,6 @@ use parquet::schema::types::ColumnDescPtr;
 
 use crate::table::stored::{Section, StoredFile};
 
-impl Length for StoredFile {
-    fn len(&self) -> u64 {
-        self.len()
-    }
-}
-
-impl ChunkReader for StoredFile {
-    type T = BufReader<Section>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T> {
-        Ok(BufReader::with_capacity(1 << 10, self.from(start)))
-    }
-
-    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes> {
-        self.range(start, len).map_err(|error| ParquetError::External(error.into()))?;
-        let mut bytes = vec![0; len];
-        self.from(start).read_exact(&mut bytes)?;
-        Ok(bytes.into())
-    }
-}
-
 fn implausible(what: &str) -> ParquetError {
     ParquetError::General(format!("a page claims more {what} than it can have"))
 }
@@ -46,25 +25,31 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(bytes.split_off(..len)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
 }
 
-/// One column chunk. The library asks for a reader only at the header of a page.
-struct PageBytes {
+/// The file as the library reads it. In a column chunk it asks for a reader only at the header of a page.
+pub(super) struct FileBytes {
     file: StoredFile,
     most_unpacked: u64,
 }
 
-impl Length for PageBytes {
+impl From<StoredFile> for FileBytes {
+    fn from(file: StoredFile) -> Self {
+        Self { file, most_unpacked: u64::MAX }
+    }
+}
+
+impl Length for FileBytes {
     fn len(&self) -> u64 {
         self.file.len()
     }
 }
 
-impl ChunkReader for PageBytes {
+impl ChunkReader for FileBytes {
     type T = BufReader<Section>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
         /// In Thrift's compact protocol: the next field, which is a zigzag i32.
         const NEXT_I32: u8 = 0x15;
-        let mut header = self.file.get_read(start)?;
+        let mut header = BufReader::with_capacity(1 << 10, self.file.from(start));
         if let [NEXT_I32, _kind, NEXT_I32, size @ ..] = header.fill_buf()?
             && varint(&mut &*size).is_some_and(|zigzag| zigzag / 2 > self.most_unpacked)
         {
@@ -74,12 +59,13 @@ impl ChunkReader for PageBytes {
     }
 
     fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes> {
-        self.file.get_bytes(start, len)
+        let bytes = self.file.range(start, len).and_then(|range| self.file.buffer(range));
+        bytes.map(Bytes::from).map_err(|error| ParquetError::External(error.into()))
     }
 }
 
 pub(super) struct Pages {
-    pages: SerializedPageReader<PageBytes>,
+    pages: SerializedPageReader<FileBytes>,
     column: ColumnDescPtr,
     values_left: u64,
 }
@@ -89,7 +75,7 @@ impl Pages {
         // Some writers get the chunk's size wrong, so a modest page is always let through.
         let most_unpacked = chunk.uncompressed_size().max(16 << 20) as u64;
         let pages =
-            SerializedPageReader::new(Arc::new(PageBytes { file: file.clone(), most_unpacked }), chunk, rows, None)?;
+            SerializedPageReader::new(Arc::new(FileBytes { file: file.clone(), most_unpacked }), chunk, rows, None)?;
         Ok(Self { pages, column: chunk.column_descr_ptr(), values_left: chunk.num_values().max(0) as u64 })
     }
 
@@ -167,10 +153,6 @@ impl PageReader for Pages {
 
     fn skip_next_page(&mut self) -> Result<()> {
         self.pages.skip_next_page()
-    }
-
-    fn at_record_boundary(&mut self) -> Result<bool> {
-        self.pages.at_record_boundary()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reading Parquet, a row group at a time, with its columns shared among threads.
 
 use std::iter;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -18,39 +19,40 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaD
 use parquet::schema::types::SchemaDescriptor;
 use twinpath_core::Result;
 
-use super::pages::{Pages, RowGroup};
-use crate::error::malformed;
-use crate::table::job::{Job, Piece};
-use crate::table::library::{contained, damaged, unreadable};
+use super::pages::{FileBytes, Pages, RowGroup};
+use crate::error::{failed, malformed, unsupported};
+use crate::table::job::{Piece, rows_in_batch};
+use crate::table::library::{check_width, damaged, quoted, unreadable};
 use crate::table::stored::StoredFile;
-use crate::table::{pipeline, quoted, rows_in_batch, schema};
+use crate::table::{pipeline, schema};
 
 pub(in crate::table) struct ParquetTable {
-    pub(super) file: StoredFile,
-    pub(super) metadata: ParquetMetaData,
+    pub(super) parts: Vec<Part>,
     /// The Arrow schema that the writer has left in the metadata.
     pub(super) writers_schema: Option<Schema>,
-    schema: SchemaRef,
+    pub(in crate::table) schema: SchemaRef,
     threads: usize,
 }
 
-impl ParquetTable {
-    /// If it `is_copied`, the values that are only passed on need not be right in memory.
-    pub(in crate::table) fn open(job: &Job<'_>, file: StoredFile, is_copied: bool) -> Result<Self> {
-        let mut table = job.read(|| contained(|| Self::read_footer(file, job.threads)))?;
-        if !is_copied {
-            for warning in job.read(|| contained(|| table.fit_int96()))? {
-                job.warn(&warning)?;
-            }
-        }
-        Ok(table)
+/// One file of a table.
+pub(super) struct Part {
+    /// A folder may hold more than can be open at once, so only the first is.
+    source: Result<StoredFile, PathBuf>,
+    bytes: u64,
+    pub(super) metadata: ParquetMetaData,
+}
+
+impl Part {
+    pub(super) fn file(&self) -> Result<StoredFile> {
+        self.source.clone().or_else(|path| StoredFile::open(&path).map_err(failed))
     }
 
-    fn read_footer(file: StoredFile, threads: usize) -> Result<Self> {
+    fn read_footer(file: StoredFile) -> Result<Self> {
         if !file.ends_with(b"PAR1")? {
             return Err(malformed("it is cut off or damaged: it does not end as a Parquet file does"));
         }
-        let metadata = ParquetMetaDataReader::new().parse_and_finish(&file).map_err(unreadable)?;
+        let metadata =
+            ParquetMetaDataReader::new().parse_and_finish(&FileBytes::from(file.clone())).map_err(unreadable)?;
         let footer = metadata.file_metadata();
         let mut rows = 0_i64;
         for group in metadata.row_groups() {
@@ -68,34 +70,62 @@ impl ParquetTable {
         if rows < footer.num_rows() {
             return Err(damaged(format_args!("its row groups hold {rows} of its {} rows", footer.num_rows())));
         }
-        let read = parquet_to_arrow_schema(footer.schema_descr(), footer.key_value_metadata()).map_err(unreadable)?;
-        if read.fields().is_empty() {
-            return Err(malformed("it has no columns"));
+        check_width(footer.schema_descr().num_columns())?;
+        Ok(Self { bytes: file.len(), source: Ok(file), metadata })
+    }
+}
+
+impl ParquetTable {
+    /// If it `is_copied`, the values that are only passed on need not be right in memory.
+    pub(in crate::table) fn open(file: StoredFile, more: &[PathBuf], is_copied: bool, threads: usize) -> Result<Self> {
+        let mut parts = vec![Part::read_footer(file)?];
+        for path in more {
+            let part = StoredFile::open(path).map_err(failed).and_then(Part::read_footer);
+            let part = part.map_err(|error| error.context(path.display()))?;
+            if part.metadata.file_metadata().schema().get_fields()
+                != parts[0].metadata.file_metadata().schema().get_fields()
+            {
+                return Err(unsupported(format!(
+                    "{} has other columns than its first file; name one file",
+                    path.display()
+                )));
+            }
+            parts.push(Part { source: Err(path.clone()), ..part });
         }
+        let footer = parts[0].metadata.file_metadata();
+        let read = parquet_to_arrow_schema(footer.schema_descr(), footer.key_value_metadata()).map_err(unreadable)?;
         let roots = footer.schema().get_fields();
         if let Some(empty) =
             roots.iter().find(|root| read.fields().len() != roots.len() && read.field_with_name(root.name()).is_err())
         {
             return Err(damaged(format_args!("column {} is a group of nothing", quoted(empty.name()))));
         }
-        let writers_schema = writers_schema(&metadata).filter(|written| written.fields().len() == roots.len());
+        let writers_schema = writers_schema(&parts[0].metadata).filter(|written| written.fields().len() == roots.len());
         let schema = Arc::new(
             writers_schema
                 .as_ref()
                 .map_or(read.clone(), |written| with_stored_units(written, &read, footer.schema_descr())),
         );
-        Ok(Self { file, metadata, writers_schema, schema, threads })
+        let table = Self { parts, writers_schema, schema, threads };
+        if is_copied { Ok(table) } else { Ok(Self { schema: Arc::new(table.with_fitting_int96()?), ..table }) }
+    }
+
+    /// Those that hold rows.
+    pub(super) fn groups(&self) -> impl Iterator<Item = (&Part, &RowGroupMetaData)> + Send {
+        let groups =
+            self.parts.iter().flat_map(|part| part.metadata.row_groups().iter().map(move |group| (part, group)));
+        groups.filter(|(_, group)| group.num_rows() > 0)
     }
 
     /// The library wraps an INT96 that nanoseconds cannot hold, such as the year 9999. Such a column gets microseconds.
-    fn fit_int96(&mut self) -> Result<Vec<String>> {
-        let columns = self.metadata.file_metadata().schema_descr().columns();
-        let (mut is_far, mut warnings) = (vec![false; columns.len()], Vec::new());
+    fn with_fitting_int96(&self) -> Result<Schema> {
+        let columns = self.parts[0].metadata.file_metadata().schema_descr().columns();
+        let mut is_far = vec![false; columns.len()];
         for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.physical_type() == Type::INT96) {
             let mut has_nanoseconds = false;
-            for group in self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0) {
+            for (part, group) in self.groups() {
                 let pages =
-                    Pages::new(&self.file, group.column(index), group.num_rows() as usize).map_err(unreadable)?;
+                    Pages::new(&part.file()?, group.column(index), group.num_rows() as usize).map_err(unreadable)?;
                 let mut reader = ColumnReaderImpl::<Int96Type>::new(column.clone(), Box::new(pages));
                 loop {
                     let (mut values, mut levels) = (Vec::new(), [Vec::new(), Vec::new()]);
@@ -111,21 +141,17 @@ impl ParquetTable {
             }
             if is_far[index] && has_nanoseconds {
                 let name = quoted(&column.path().string());
-                warnings.push(format!("column {name} has times outside 1677 to 2262, so it is cut to microseconds"));
+                let problem = "has nanoseconds, and times outside 1677 to 2262; only Parquet can hold both";
+                return Err(unsupported(format!("column {name} {problem}")));
             }
         }
         let mut is_far = is_far.into_iter();
-        self.schema = Arc::new(schema::map_all_leaves(&self.schema, |leaf| match (is_far.next(), leaf) {
+        Ok(schema::map_all_leaves(&self.schema, |leaf| match (is_far.next(), leaf) {
             (Some(true), DataType::Timestamp(TimeUnit::Nanosecond, zone)) => {
                 DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
             }
             _ => leaf.clone(),
-        }));
-        Ok(warnings)
-    }
-
-    pub(in crate::table) fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        }))
     }
 
     /// No batch holds rows of two row groups.
@@ -133,8 +159,9 @@ impl ParquetTable {
         &self,
         columns: Vec<usize>,
     ) -> impl Iterator<Item = Result<Piece<RecordBatch>>> + Send {
-        let total_rows: i64 = self.metadata.row_groups().iter().map(RowGroupMetaData::num_rows).sum();
-        let mut groups = self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0);
+        let total_rows: u128 = self.groups().map(|(_, group)| group.num_rows() as u128).sum();
+        let (total_bytes, mut groups) =
+            (self.parts.iter().map(|part| u128::from(part.bytes)).sum::<u128>(), self.groups());
         let (mut projection, mut open) = (None, None::<GroupReader>);
         let mut next = move || {
             let projection = match &mut projection {
@@ -142,14 +169,17 @@ impl ParquetTable {
                 none => none.insert(Projection::new(self, &columns)?),
             };
             if open.as_ref().is_none_or(|group| group.rows_left == 0) {
-                open = groups.next().map(|group| GroupReader::new(self, projection, group)).transpose()?;
+                open = groups
+                    .next()
+                    .map(|(part, group)| GroupReader::new(part, group, projection, self.threads))
+                    .transpose()?;
             }
             let Some(group) = &mut open else { return Ok(None) };
             let content = group.next(&projection.schema)?;
-            let bytes = (u128::from(self.file.len()) * content.num_rows() as u128 / total_rows as u128) as u64;
+            let bytes = (total_bytes * content.num_rows() as u128 / total_rows) as u64;
             Ok(Some(Piece { content, bytes }))
         };
-        iter::from_fn(move || contained(&mut next).transpose())
+        iter::from_fn(move || next().transpose())
     }
 }
 
@@ -182,7 +212,7 @@ struct Projection {
 
 impl Projection {
     fn new(table: &ParquetTable, columns: &[usize]) -> Result<Self> {
-        let stored = table.metadata.file_metadata().schema_descr();
+        let stored = table.parts[0].metadata.file_metadata().schema_descr();
         let run = |run: &[usize]| {
             let mask = ProjectionMask::roots(stored, run.iter().copied());
             parquet_to_arrow_field_levels(stored, mask, Some(table.schema.fields())).map_err(unreadable)
@@ -205,17 +235,17 @@ struct GroupReader {
 }
 
 impl GroupReader {
-    fn new(table: &ParquetTable, projection: &Projection, group: &RowGroupMetaData) -> Result<Self> {
-        let rows = group.num_rows() as usize;
-        let mut sizes = projection.leaves.iter().map(|&leaf| decoded_bytes(&table.file, group.column(leaf), rows));
+    fn new(part: &Part, group: &RowGroupMetaData, projection: &Projection, threads: usize) -> Result<Self> {
+        let (file, rows) = (part.file()?, group.num_rows() as usize);
+        let mut sizes = projection.leaves.iter().map(|&leaf| decoded_bytes(&file, group.column(leaf), rows));
         let bytes =
             sizes.try_fold(0_u64, |sum, bytes| bytes.map(|bytes| sum.saturating_add(bytes))).map_err(unreadable)?;
         let batch_rows = rows_in_batch(rows, projection.leaves.len(), bytes).min(rows);
-        let source = RowGroup { file: &table.file, metadata: &table.metadata, group };
+        let source = RowGroup { file: &file, metadata: &part.metadata, group };
         let reader = |run| ParquetRecordBatchReader::try_new_with_row_groups(run, &source, batch_rows, None);
         let readers = projection.runs.iter().map(reader).collect::<Result<_, _>>().map_err(unreadable)?;
         // A small group is read before a thread has started.
-        Ok(Self { readers, batch_rows, rows_left: rows, threads: if bytes < 256 << 10 { 1 } else { table.threads } })
+        Ok(Self { readers, batch_rows, rows_left: rows, threads: if bytes < 256 << 10 { 1 } else { threads } })
     }
 
     fn next(&mut self, schema: &SchemaRef) -> Result<RecordBatch> {
@@ -229,7 +259,7 @@ impl GroupReader {
                 _ => Err(damaged("a column has another number of rows than its row group")),
             }
         };
-        let runs = pipeline::map_all(self.threads, self.readers.iter_mut(), |reader| contained(|| read(reader)))?;
+        let runs = pipeline::map_all(self.threads, self.readers.iter_mut(), read)?;
         let arrays: Vec<ArrayRef> = runs.iter().flat_map(RecordBatch::columns).cloned().collect();
         RecordBatch::try_new(schema.clone(), arrays).map_err(unreadable)
     }
