@@ -13,7 +13,12 @@ use twinpath_core::{AnyArray, AnyView, DType, Device, Element, Error, ErrorKind,
 
 use crate::error::{failed, malformed};
 use crate::input::Input;
-use crate::{CHUNK_BYTES, Progress};
+
+/// The bytes that move in one step between a file and a device. Large enough for threads and for a fast transfer.
+const CHUNK_BYTES: usize = 32 << 20;
+
+/// Is told the number of bytes of each step as it ends.
+pub(crate) type Progress<'p> = &'p mut dyn FnMut(u64);
 
 /// How an array lies in a file.
 #[derive(Clone, Debug)]

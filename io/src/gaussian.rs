@@ -6,10 +6,10 @@ use twinpath_core::backend::ByteSize;
 use twinpath_core::num_complex::{Complex32, Complex64};
 use twinpath_core::{Change, DType, Device, Element, Error, ErrorKind, Result, SeparableFilter, s};
 
+use crate::elements::{self, Progress};
 use crate::error::writing;
 use crate::reader::ArrayReader;
 use crate::writer::ArrayWriter;
-use crate::{Progress, elements};
 
 impl ArrayReader {
     /// Writes SciPy's `gaussian_filter` of each volume, with this file's metadata. `sigma` is in voxels along z, y

@@ -40,9 +40,3 @@ pub use reader::{ArrayReader, ReadOptions, read_array};
 pub use table::{CsvOptions, TableEvent, TableFormat, TableReader, TableWriter};
 pub use volume::{read_volume, write_volume};
 pub use writer::{ArrayWriter, write_array};
-
-/// The bytes that move in one step between a file and a device. Large enough for threads and for a fast transfer.
-const CHUNK_BYTES: usize = 32 << 20;
-
-/// Is told the number of bytes of each step as it ends.
-type Progress<'p> = &'p mut dyn FnMut(u64);

@@ -6,8 +6,8 @@ use std::path::Path;
 use twinpath_core::access::Access;
 use twinpath_core::{AnyView, ArrayBase, Error, ErrorKind, Geometry, Phase, Result};
 
-use crate::OutputFile;
 use crate::error::{failed, writing};
+use crate::output::OutputFile;
 
 /// Writes an array with two axes as a PNG: a pixel for each element, and the first row at the top.
 ///

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use twinpath_core::{AnyArray, DType, Device, Phase, Result, with_element};
 
-use crate::elements::Stored;
+use crate::elements::{Progress, Stored};
 use crate::error::{failed, reading};
 use crate::format::ArrayFormat;
 use crate::input::{Input, RawFile};
 use crate::metadata::Metadata;
-use crate::{Progress, nifti, npy, nrrd};
+use crate::{nifti, npy, nrrd};
 
 /// Reads an array file onto a device. See [`ArrayReader`].
 pub fn read_array(device: &Device, path: impl AsRef<Path>) -> Result<AnyArray> {

@@ -1,4 +1,4 @@
-//! What the command does with volumes, through the library. `cli/tests/test_volumes.py` has other programs judge it.
+//! What the command does with volumes, through the library. `cli/tests` has other programs judge it.
 
 use std::fs;
 
