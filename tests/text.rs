@@ -17,6 +17,7 @@ fn eval(text: &str) -> Result<String> {
         ("m", cpu.upload(&[true, false, true])?.into_any()),
         ("none", cpu.upload(&[0_f32; 0])?.into_any()),
         ("größe", cpu.upload(&[[10_i32], [20]])?.into_any()),
+        ("t", cpu.upload(&[[1_i16, 5, 3], [4, 2, 6]])?.into_any()),
         ("a `b`", cpu.upload(&[9_u8])?.into_any()),
     ];
     let result = Formula::parse(text)?.eval(&cpu, inputs.iter().map(|(name, array)| (name, array.view())))?;
@@ -68,7 +69,17 @@ fn ranges_make_checks_needless() -> Result<()> {
         let _ = Formula::parse(text)?.bind(&cpu, inputs.clone())?;
         Ok(cpu.take_timings()?.get(Phase::Compute))
     };
-    for text in ["n + n", "n * n - w", "w - 1024", "-abs(n)", "w ** 3", "i32(w * 2)", "u8(clip(n * n, 0, 255))"] {
+    for text in [
+        "n + n",
+        "n * n - w",
+        "w - 1024",
+        "-abs(n)",
+        "w ** 3",
+        "i32(w * 2)",
+        "u8(clip(n * n, 0, 255))",
+        "u8(n % 256)",
+        "n // 7",
+    ] {
         assert!(computed(text)?.is_zero(), "{text}");
     }
     assert!(!computed("i32(n - w)")?.is_zero());
@@ -135,6 +146,58 @@ fn powers() {
 }
 
 #[test]
+fn remainders_and_quotients_are_pythons() {
+    check(&[
+        ("i % 5", "i64 [2, 0, 2]"),
+        ("i % -5", "i64 [-3, 0, -3]"),
+        ("i // 5", "i64 [-26, 0, 1]"),
+        ("u % 10", "u64 [0, 7, 5]"),
+        ("-a % 1.5", "f32 [0.5, 1.0, 0.5]"),
+        ("a // -1.5", "f32 [-1.0, -2.0, -3.0]"),
+        ("a % 0", "f32 [NaN, NaN, NaN]"),
+        ("1 + 7 % -4 * 2 // 3", "i64 0"),
+        ("-7 // 2 ** 2", "i64 -2"),
+        ("18446744073709551615 % -10", "i64 -5"),
+        ("u8(i % 256)", "u8 [128, 0, 7]"),
+        ("i8((w + 128) % 256 - 128)", "i8 [0, 3, -1]"),
+    ]);
+}
+
+#[test]
+fn functions_keep_integers_whole_where_they_can() {
+    check(&[
+        ("round(u)", "u64 [0, 7, 18446744073709551615]"),
+        ("trunc(m)", "bool [true, false, true]"),
+        ("sign(i)", "i8 [-1, 0, 1]"),
+        ("round(a / 2 + 2)", "f32 [2.0, 3.0, 4.0]"),
+        ("log2(w + 1)", "f64 [0.0, 2.0, 16.0]"),
+        ("hypot(w == 3, 0)", "f64 [0.0, 1.0, 0.0]"),
+        ("copysign(a, i)", "f32 [-1.0, 2.0, 4.0]"),
+        ("isnan(d) or isinf(1 / d)", "bool [false, true, true]"),
+        ("isfinite(u)", "bool [true, true, true]"),
+        ("u8(where(isnan(d), 0, clip(d * 600, 0, 255)))", "u8 [255, 0, 0]"),
+        ("sin(f32(1e22))", "f32 -0.7340815"),
+        ("sin(1e22)", "f64 -0.8522008497671888"),
+        ("f32(expm1(1e-10)) + log1p(f32(1e-10))", "f32 2e-10"),
+    ]);
+}
+
+#[test]
+fn a_function_of_literals_is_a_literal_with_the_bits_of_an_array() {
+    let unary = "tan asin acos atan sinh cosh asinh acosh atanh expm1 log1p log2 log10 erf erfc round trunc sign \
+        sqrt exp log sin cos tanh sigmoid";
+    let unary = unary.split_whitespace().flat_map(|name| [format!("{name}(#0.73))"), format!("{name}(#2.9))")]);
+    let binary = ["atan2", "hypot", "logaddexp", "copysign"].map(|name| format!("{name}(#0.73), -2.9)"));
+    let others =
+        ["#0.73) ** 2.9", "#1.1) ** -7", "#1e22) % 0.73", "abs(exp(#0.73) + 2.9j) / (1 + 3j))"].map(String::from);
+    for form in unary.chain(binary).chain(others) {
+        let [literal, typed] = ["(", "f64("].map(|opener| form.replace('#', opener));
+        assert_eq!(eval(&literal).unwrap(), eval(&typed).unwrap(), "{literal}");
+        assert!(eval(&format!("a * ({literal})")).unwrap().starts_with("f32"), "{literal}");
+    }
+}
+
+#[test]
 fn logic_choices_reductions_and_names() {
     check(&[
         ("d and 1", "bool [true, false, true]"),
@@ -181,6 +244,11 @@ fn mistakes_say_what_to_write() {
         ("18446744073709551616", "64 bits"),
         ("2 ** 2 ** 40", "64 bits"),
         ("where(m, u, -1)", "cast"),
+        ("u % i", "cast that operand to `u64`"),
+        ("w // 0", "`where(b != 0, a // b, 0)`"),
+        ("arctan2(a, a)", "`atan2(y, x)`"),
+        ("square(w)", "`a ** 2`"),
+        ("isnull(d)", "isnan"),
     ] {
         let message = eval(text).unwrap_err().to_string();
         assert!(message.contains(advice), "{text}: {message}");

@@ -35,6 +35,7 @@ impl Formula {
     ) -> Result<Expr<'a, Untyped>> {
         let (names, views): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
         self.check_names(&names)?;
+        self.check_for_arrays()?;
         let inputs = names.iter().map(AsRef::as_ref).zip(views).collect();
         let result = build(self, &mut Arrays { device, inputs, reduced: HashMap::new() })?;
         first_failure(device, &result.checks)?.map_or(Ok(Expr::new(Ok(result.value.into_graph()))), Err)

@@ -77,6 +77,15 @@ impl Formula {
         Ok(())
     }
 
+    /// Refuses the functions of nulls, where a NaN might be taken for one.
+    pub(crate) fn check_for_arrays(&self) -> Result<()> {
+        let is_of_nulls = |action: &Action| matches!(action, Action::Call(Function::IsNull | Function::Coalesce));
+        self.program.iter().find(|instruction| is_of_nulls(&instruction.action)).map_or(Ok(()), |instruction| {
+            let message = "only columns have nulls, and a NaN is not one; for arrays write `where(isnan(a), b, a)`";
+            Err(Mistake::new(instruction.span.clone(), message).shown_in(&self.text))
+        })
+    }
+
     /// The same formula with a number in the place of a name, typed as if the text held it. For the Python module.
     #[doc(hidden)]
     #[must_use]

@@ -75,6 +75,11 @@ impl Range {
     }
 }
 
+/// Rounds down, as Python's `//` does.
+pub(crate) fn floor_div(dividend: i128, divisor: i128) -> i128 {
+    (dividend * divisor.signum()).div_euclid(divisor.abs())
+}
+
 pub(crate) fn saturating_power(base: i128, exponent: u64) -> i128 {
     // Past 128, every base saturates but -1, 0 and 1, for which only the parity matters.
     base.saturating_pow(exponent.min(128 + exponent % 2) as u32)

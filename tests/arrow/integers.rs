@@ -13,7 +13,8 @@ use crate::data::{cut, eval, plan, streamed, table};
 crate::tests![
     arithmetic_at_the_edges,
     casts_at_the_edges,
-    sums_at_the_edges,
+    sums_and_products_at_the_edges,
+    timestamps_are_divided_exactly,
     integers_meet_floats_exactly,
     a_failure_names_its_part_and_its_place,
     rows_are_counted_through_batches,
@@ -64,14 +65,26 @@ fn edges(dtype: DType) -> impl Iterator<Item = (i128, Scalar)> {
     EDGES.into_iter().filter_map(move |value| Some((value, exactly(value, dtype)?)))
 }
 
+fn quotient(x: i128, y: i128) -> Option<i128> {
+    Some(x.checked_div(y)? - i128::from(x % y != 0 && (x < 0) != (y < 0)))
+}
+
 fn arithmetic_at_the_edges(device: &Device) -> Result<()> {
     use DType::{I8, I64, U64};
     type Exact = fn(i128, i128) -> Option<i128>;
-    let operators: [(_, Exact); _] = [("+", i128::checked_add), ("-", i128::checked_sub), ("*", i128::checked_mul)];
+    let operators: [(_, Exact); _] = [
+        ("+", i128::checked_add),
+        ("-", i128::checked_sub),
+        ("*", i128::checked_mul),
+        ("//", quotient),
+        ("%", |x, y| Some(x - quotient(x, y)? * y)),
+    ];
     for (left, right, dtype) in [(I64, I64, I64), (U64, U64, U64), (U64, I8, I64)] {
         for ((x, a), (y, b)) in edges(left).flat_map(|a| edges(right).map(move |b| (a, b))) {
             for (symbol, exact) in operators {
-                let expected = exact(x, y).and_then(|value| exactly(value, dtype));
+                // The operands of a division must fit too.
+                let is_possible = !matches!(symbol, "//" | "%") || exactly(x, dtype).is_some();
+                let expected = exact(x, y).and_then(|value| exactly(value, dtype)).filter(|_| is_possible);
                 assert_eq!(outcome(device, &format!("a {symbol} b"), &[&[a], &[b]])?, expected, "{x} {symbol} {y}");
                 // A constant has checks of its own.
                 let constants = [format!("a {symbol} {right}({y})"), format!("{left}({x}) {symbol} b")];
@@ -117,7 +130,7 @@ fn casts_at_the_edges(device: &Device) -> Result<()> {
     Ok(())
 }
 
-fn sums_at_the_edges(device: &Device) -> Result<()> {
+fn sums_and_products_at_the_edges(device: &Device) -> Result<()> {
     let (top, signed) = (i64::MAX, |values: &[i64]| values.iter().copied().map(Scalar::I64).collect::<Vec<_>>());
     for (text, values, expected) in [
         ("sum(a)", &[top - 1, 1][..], Some(top)),
@@ -134,6 +147,14 @@ fn sums_at_the_edges(device: &Device) -> Result<()> {
     }
     let unsigned = |last| outcome(device, "sum(a)", &[&[u64::MAX - 1, last].map(Scalar::U64)]);
     assert_eq!([unsigned(1)?, unsigned(2)?], [Some(Scalar::U64(u64::MAX)), None]);
+    Ok(())
+}
+
+fn timestamps_are_divided_exactly(device: &Device) -> Result<()> {
+    let batches = [table([("ns", longs(&[1_700_000_000_123_456_789, 1_700_000_000_999_999_999, -7]))])];
+    for (text, expected) in [("ns % 1000", [789, 999, 993]), ("ns // 1000000000", [1_700_000_000, 1_700_000_000, -1])] {
+        assert_eq!(eval(device, text, &batches)?, expected.map(|value| Some(Scalar::I64(value))), "{text}");
+    }
     Ok(())
 }
 
@@ -168,6 +189,7 @@ fn a_failure_names_its_part_and_its_place(device: &Device) -> Result<()> {
     for (text, start) in [
         ("i32(a)", "`i32(a)` fails in row 2 (index 1): 5000000000 does not fit in i32, which holds -2147483648 to"),
         ("id - 10", "`id - 10` fails in row 3 (index 2): 5 - 10 does not fit in u64; cast an operand to `i64` for"),
+        ("a % (b - 2)", "`a % (b - 2)` fails in row 3 (index 2): 9223372036854775807 is divided by zero; "),
         ("a + i32(nan)", "`i32(nan)` fails: NaN does not fit in i32"),
         ("u8(b / 0)", "`u8(b / 0)` fails in row 1 (index 0): -inf does not fit in u8"),
         ("a / sum(a)", "`sum(a)` fails: the result, about 9.22337204185477"),
@@ -220,6 +242,8 @@ fn what_does_not_matter_cannot_fail(device: &Device) -> Result<()> {
         ("where(max(a) < 9, sum(a), -1)", Some(-1)),
         ("sum(where(a < 0, i32(nan), 1))", Some(2)),
         ("sum(where(a < 9, 2 ** 70, 1))", None),
+        ("sum(where(a != 2, 7 // (a - 2), 5))", Some(5)),
+        ("where(0 != 0, 7 // 0, 5)", Some(5)),
         ("where(70 < 63, 2 ** 70, 1)", Some(1)),
     ] {
         assert_eq!(outcome(device, text, &[&b])?, expected.map(Scalar::I64), "{text}");

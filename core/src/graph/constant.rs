@@ -11,12 +11,19 @@ impl Function {
     /// What an expression would give for these operands, or its error.
     pub fn evaluate(self, operands: &[Scalar]) -> Result<Scalar> {
         let graph = Graph::apply(self, operands.iter().map(|&operand| Graph::scalar(operand)))?;
-        let Split { steps, scalars, .. } = Split::of(&graph.steps, &graph.scalars);
+        Ok(graph.constant().expect("the graph has checked its steps"))
+    }
+}
+
+impl Graph<'_> {
+    /// The value, unless the graph reads an array.
+    pub fn constant(&self) -> Option<Scalar> {
+        let Split { steps, scalars, .. } = Split::of(&self.steps, &self.scalars);
         let mut values = Vec::with_capacity(steps.len());
         for step in steps {
-            values.push(value_of(step, &values, &scalars).expect("the graph has checked the step"));
+            values.push(value_of(step, &values, &scalars)?);
         }
-        Ok(values[values.len() - 1].cast_to(graph.dtype))
+        Some(values[values.len() - 1].cast_to(self.dtype))
     }
 }
 

@@ -24,6 +24,7 @@ impl Formula {
     ) -> Result<AnyVec> {
         let (names, slices): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
         self.check_names(&names)?;
+        self.check_for_arrays()?;
         let types = names.iter().zip(&slices).map(|(name, slice)| (name.as_ref(), Ok(slice.dtype())));
         let program = Program::new(types, [(None, self)])?;
 

@@ -1,10 +1,9 @@
 //! Running a parsed program on a stack of terms.
 
-use std::cmp::Ordering;
-
 use twinpath_core::{Error, ErrorKind, Result};
 
 use super::check::{Checks, certain_failure};
+use super::functions::{call, cast, complex};
 use super::operand::Operand;
 use super::reductions::{Scope, reduce};
 use super::term::Term;
@@ -72,15 +71,20 @@ impl<'a> Builder<'_, 'a> {
 
     fn call(&mut self, function: &Function, new: Checks<'a, '_>) -> Result<Term<'a>> {
         match *function {
-            Function::Unary(op) => Term::strict(self.pop(), new, |[a], checks| a.unary(op, checks)),
-            Function::Cast(dtype) => Term::strict(self.pop(), new, |[a], checks| a.cast(dtype, checks)),
-            Function::Part(part) => Term::strict(self.pop(), new, |[a], _| a.part(part)),
-            Function::Complex => Term::strict(self.pop(), new, |[re, im], _| re.compose(im)),
-            Function::Minimum => Term::strict(self.pop(), new, |[a, b], _| a.extreme(Ordering::Less, b)),
-            Function::Maximum => Term::strict(self.pop(), new, |[a, b], _| a.extreme(Ordering::Greater, b)),
-            Function::Clip => Term::strict(self.pop(), new, |[a, low, high], _| {
-                a.extreme(Ordering::Greater, low)?.extreme(Ordering::Less, high)
-            }),
+            Function::Elementwise(function) => {
+                let operands = self.stack.split_off(self.stack.len() - function.operands());
+                Term::strict(operands, new, |operands, checks| call(function, operands, checks))
+            }
+            Function::Cast(dtype) => Term::strict(self.pop::<1>(), new, |only, checks| cast(&only[0], dtype, checks)),
+            Function::Complex => Term::strict(self.pop::<2>(), new, |parts, _| complex(&parts[0], &parts[1])),
+            Function::IsNull => {
+                let [value] = self.pop();
+                value.is_null()
+            }
+            Function::Coalesce => {
+                let [value, otherwise] = self.pop();
+                value.or_else(otherwise)
+            }
             Function::Where => {
                 let [condition, if_true, if_false] = self.pop();
                 condition.choose(if_true, if_false)

@@ -10,7 +10,7 @@ use twinpath_core::{DType, Result, Scalar};
 use super::check::Checks;
 use super::operand::Operand;
 use super::typing::arithmetic_type;
-use crate::range::Range;
+use crate::range::{Range, floor_div};
 
 /// A result that has wrapped is off by a multiple of 2^64. An estimate in f64 of one that fits is off by far less
 /// than this, even after a sum of 2^44 terms.
@@ -51,6 +51,41 @@ pub(super) fn arithmetic<'a>(
     };
     checks.add(Some(failed), &overflow(&format!("{{}} {symbol} {{}}"), dtype, range), &[left, right])?;
     Ok(Operand::ranged(result, range))
+}
+
+/// `op` is `FloorDiv` or `Rem`.
+pub(super) fn division<'a>(
+    op: BinaryOp,
+    left: &Operand<'a>,
+    right: &Operand<'a>,
+    checks: &mut Checks<'a, '_>,
+) -> Result<Operand<'a>> {
+    let dtype = arithmetic_type(left.kind(), right.kind());
+    let equals =
+        |operand: &Operand<'a>, value| operand.promote(dtype)?.compare(CompareOp::Equal, constant(value, dtype));
+    // Unlike a product, a quotient of wrapped operands is of no use.
+    for operand in [left, right].into_iter().filter(|operand| !operand.range().fits(dtype)) {
+        let reason = "{} does not fit in i64, which a signed operand asks for; cast that operand to `u64`";
+        checks.add(Some(outside(operand, Range::of(dtype))?), reason, &[operand])?;
+    }
+    let (dividends, divisors) = (left.range().within(dtype), right.range().within(dtype));
+    if divisors.holds(0) {
+        let reason = "{} is divided by zero; leave such places out, as in `where(b != 0, a // b, 0)`";
+        checks.add(Some(equals(right, 0)?), reason, &[left])?;
+    }
+    let Range { least, greatest } = divisors;
+    let range = if op == BinaryOp::Rem {
+        Range::new((least + 1).min(0), (greatest - 1).max(0))
+    } else {
+        let sides = [Range::new(least, greatest.min(-1)), Range::new(least.max(1), greatest)];
+        let sides = sides.into_iter().filter(|side| side.least <= side.greatest);
+        sides.map(|side| dividends.combine(side, floor_div)).reduce(Range::union).unwrap_or(Range::just(0))
+    };
+    if !range.fits(dtype) {
+        let failed = equals(left, i64::MIN.into())?.binary(BinaryOp::And, equals(right, -1)?)?;
+        checks.add(Some(failed), &overflow("{} // {}", dtype, range), &[left, right])?;
+    }
+    Ok(Operand::ranged(left.promote(dtype)?.binary(op, right.promote(dtype)?)?, range))
 }
 
 /// `op` is `Neg` or `Abs`.

@@ -3,9 +3,10 @@
 pub(crate) mod build;
 pub(crate) mod check;
 mod fold;
+mod functions;
 mod integers;
 pub(crate) mod operand;
-mod operations;
+mod operators;
 pub(crate) mod reductions;
 pub(crate) mod term;
 mod typing;

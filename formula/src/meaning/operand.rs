@@ -33,6 +33,10 @@ impl<'a> Operand<'a> {
         }
     }
 
+    pub(super) fn literal_integer(&self) -> Option<i128> {
+        if let Self::Literal(literal) = self { literal.as_integer() } else { None }
+    }
+
     pub(crate) fn range(&self) -> Range {
         match self {
             Self::Literal(literal) => literal.as_integer().map_or(Range::ALL, Range::just),

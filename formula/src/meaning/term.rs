@@ -10,7 +10,9 @@ use twinpath_core::graph::Graph;
 use twinpath_core::{DType, Result};
 
 use super::check::{Check, Checks};
-use super::operand::Operand;
+use super::functions::select;
+use super::operand::{Operand, spread};
+use super::operators::apply;
 use crate::slot::Slot;
 use crate::syntax::operator::Operator;
 
@@ -72,18 +74,18 @@ impl<'a> Term<'a> {
     }
 
     /// A function that gives a null where any operand has one.
-    pub(super) fn strict<'t, const N: usize>(
-        operands: [Self; N],
+    pub(super) fn strict<'t>(
+        operands: impl IntoIterator<Item = Self>,
         mut new: Checks<'a, 't>,
-        function: impl FnOnce([Operand<'a>; N], &mut Checks<'a, 't>) -> Result<Operand<'a>>,
+        function: impl FnOnce(&[Operand<'a>], &mut Checks<'a, 't>) -> Result<Operand<'a>>,
     ) -> Result<Self> {
-        let (mut validities, mut checks) = (Vec::new(), Vec::new());
-        let values = operands.map(|mut term| {
+        let (mut values, mut validities, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+        for term in operands {
+            values.push(term.value);
             validities.push(term.validity);
-            checks.append(&mut term.checks);
-            term.value
-        });
-        let value = function(values, &mut new)?;
+            checks.extend(term.checks);
+        }
+        let value = function(&values, &mut new)?;
         let validity = validities.into_iter().try_fold(Validity::default(), Validity::and)?;
         checks.extend(narrowed(new.list, || Ok(validity.mask()?.map(Operand::from)))?);
         Ok(Self { value, validity, checks })
@@ -101,7 +103,7 @@ impl<'a> Term<'a> {
                 validity = Some(are_valid.binary(BinaryOp::Or, by_left?.binary(BinaryOp::Or, by_right?)?)?);
             }
         }
-        let result = Self::strict([self, right], new, |[left, right], checks| left.apply(operator, right, checks))?;
+        let result = Self::strict([self, right], new, |both, checks| apply(&both[0], operator, &both[1], checks))?;
         Ok(Self { validity: validity.map_or(result.validity, Validity::computed), ..result })
     }
 
@@ -120,7 +122,7 @@ impl<'a> Term<'a> {
     /// `self` is the condition, in which a null counts as false. Only the value that is chosen needs to be valid.
     pub(super) fn choose(self, if_true: Self, if_false: Self) -> Result<Self> {
         let (condition, mut checks) = (self.and_valid(self.value.clone())?, self.checks);
-        let value = condition.clone().select(if_true.value, if_false.value)?;
+        let value = select(&condition, &if_true.value, &if_false.value)?;
         checks.extend(narrowed(if_true.checks, || Ok(Some(condition.clone())))?);
         checks.extend(narrowed(if_false.checks, || opposite(condition.clone()).map(Some))?);
         let validity = if if_true.validity.is_same(&if_false.validity) {
@@ -130,6 +132,17 @@ impl<'a> Term<'a> {
             Validity::computed(condition.promote(DType::Bool)?.select(if_true, if_false)?)
         };
         Ok(Self { value, validity, checks })
+    }
+
+    pub(super) fn is_null(self) -> Result<Self> {
+        let is_null = spread(self.validity.mask_or_true()?.unary(UnaryOp::Not)?, self.value.into_graph())?;
+        Ok(Self { checks: self.checks, ..Self::plain(is_null) })
+    }
+
+    /// This where it is valid, else `other`.
+    pub(super) fn or_else(self, other: Self) -> Result<Self> {
+        let is_valid = self.validity.mask()?.map_or(Operand::Literal(true.into()), Operand::from);
+        Self::plain(is_valid).choose(Self { validity: Validity::default(), ..self }, other)
     }
 }
 

@@ -41,20 +41,18 @@ impl Kind {
     }
 }
 
-/// The type of `/` and of the float functions. It is complex if either side is.
-pub(super) fn float_type(left: Kind, right: Kind) -> DType {
-    let dtype = precision(left, right);
-    if left.dtype().is_complex() || right.dtype().is_complex() { dtype.complex_type() } else { dtype }
+/// The type of `/` and of the float functions. It is complex if any operand is.
+pub(super) fn float_type(kinds: &[Kind]) -> DType {
+    let dtype = precision(kinds);
+    if kinds.iter().any(|kind| kind.dtype().is_complex()) { dtype.complex_type() } else { dtype }
 }
 
-/// The narrowest float type that holds the values of both arrays, else f64. A literal has no say.
-fn precision(left: Kind, right: Kind) -> DType {
+/// The narrowest float type that holds the values of all the arrays, if one has floats, else f64.
+fn precision(kinds: &[Kind]) -> DType {
     use DType::*;
-    let [left, right] = [left, right].map(|kind| match kind {
-        Kind::Typed(dtype) => Some(dtype.part_type()),
-        Kind::Literal(_) => None,
-    });
-    let Some(float) = [left, right].into_iter().flatten().find(|dtype| dtype.is_float()) else { return F64 };
+    let typed =
+        kinds.iter().filter_map(|kind| if let Kind::Typed(dtype) = kind { Some(dtype.part_type()) } else { None });
+    let Some(float) = typed.clone().find(|dtype| dtype.is_float()) else { return F64 };
     let meet = |float, other| match other {
         Bool | U8 | I8 => float,
         _ if other == float => float,
@@ -62,14 +60,14 @@ fn precision(left: Kind, right: Kind) -> DType {
         U16 | I16 | F16 | BF16 | F32 if float != F64 => F32,
         _ => F64,
     };
-    [left, right].into_iter().flatten().fold(float, meet)
+    typed.fold(float, meet)
 }
 
 /// The type of `+ - *`.
 pub(super) fn arithmetic_type(left: Kind, right: Kind) -> DType {
     let both = [left, right];
     if both.iter().any(|kind| !kind.is_whole()) {
-        float_type(left, right)
+        float_type(&[left, right])
     } else if both.iter().any(|kind| kind.dtype() == DType::U64) && !both.iter().any(|kind| kind.may_be_negative()) {
         DType::U64
     } else {
@@ -81,7 +79,7 @@ pub(super) fn arithmetic_type(left: Kind, right: Kind) -> DType {
 pub(super) fn common_type(left: Kind, right: Kind) -> Option<DType> {
     use DType::*;
     if !left.is_whole() || !right.is_whole() {
-        return Some(float_type(left, right));
+        return Some(float_type(&[left, right]));
     }
     let candidates: &[DType] = match (left, right) {
         (Kind::Typed(_), Kind::Typed(_)) => &[Bool, U8, I8, U16, I16, U32, I32, I64, U64],

@@ -1,28 +1,20 @@
 //! The functions that text can call.
 
 use twinpath_core::DType;
-use twinpath_core::backend::UnaryOp;
+use twinpath_core::backend::{self, BinaryOp, Composite, UnaryOp};
 
 use crate::mistake::{nearest, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Function {
-    Unary(UnaryOp),
+    /// One of the core's table.
+    Elementwise(backend::Function),
     Cast(DType),
     Reduce(Reduction),
-    Part(Part),
     Complex,
-    Minimum,
-    Maximum,
-    Clip,
     Where,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Part {
-    Real,
-    Imag,
-    Conjugate,
+    IsNull,
+    Coalesce,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,25 +25,12 @@ pub(crate) enum Reduction {
     Mean,
 }
 
+/// The functions that the core's table lacks.
 const NAMED: &[(&str, Function)] = &[
-    ("abs", Function::Unary(UnaryOp::Abs)),
-    ("sqrt", Function::Unary(UnaryOp::Sqrt)),
-    ("exp", Function::Unary(UnaryOp::Exp)),
-    ("log", Function::Unary(UnaryOp::Log)),
-    ("sin", Function::Unary(UnaryOp::Sin)),
-    ("cos", Function::Unary(UnaryOp::Cos)),
-    ("tanh", Function::Unary(UnaryOp::Tanh)),
-    ("sigmoid", Function::Unary(UnaryOp::Sigmoid)),
-    ("floor", Function::Unary(UnaryOp::Floor)),
-    ("ceil", Function::Unary(UnaryOp::Ceil)),
-    ("real", Function::Part(Part::Real)),
-    ("imag", Function::Part(Part::Imag)),
-    ("conj", Function::Part(Part::Conjugate)),
     ("complex", Function::Complex),
-    ("minimum", Function::Minimum),
-    ("maximum", Function::Maximum),
-    ("clip", Function::Clip),
     ("where", Function::Where),
+    ("isnull", Function::IsNull),
+    ("coalesce", Function::Coalesce),
     ("sum", Function::Reduce(Reduction::Sum)),
     ("min", Function::Reduce(Reduction::Min)),
     ("max", Function::Reduce(Reduction::Max)),
@@ -61,18 +40,18 @@ const NAMED: &[(&str, Function)] = &[
 /// Functions known from elsewhere, and how each is written here. The nearest name would mislead for most.
 const FOREIGN: &[(&[&str], &str)] = &[
     (&["ln"], "log(a)"),
-    (&["log2"], "log(a) / log(2)"),
-    (&["log10"], "log(a) / log(10)"),
     (&["exp2"], "2 ** a"),
-    (&["tan"], "sin(a) / cos(a)"),
-    (&["sinh"], "(exp(a) - exp(-a)) / 2"),
-    (&["cosh"], "(exp(a) + exp(-a)) / 2"),
     (&["pow", "power"], "a ** b"),
     (&["sqr", "square"], "a ** 2"),
-    (&["sign"], "(a > 0) - (a < 0)"),
+    (&["mod", "remainder"], "a % b"),
+    (&["arcsin"], "asin(a)"),
+    (&["arccos"], "acos(a)"),
+    (&["arctan"], "atan(a)"),
+    (&["arctan2"], "atan2(y, x)"),
     (&["clamp"], "clip(a, low, high)"),
     (&["if", "select"], "where(condition, a, b)"),
-    (&["isnan"], "a != a"),
+    (&["ifnull", "nvl", "fillna", "fill_null"], "coalesce(a, b)"),
+    (&["isna"], "isnull(a) or isnan(a)"),
     (&["avg", "average"], "mean(a)"),
     (&["var"], "mean((a - mean(a)) ** 2)"),
     (&["std"], "sqrt(mean((a - mean(a)) ** 2))"),
@@ -84,8 +63,24 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["conjugate"], "conj(a)"),
 ];
 
+/// The functions of floats. Those that an operator spells are left to it, which also checks its integers.
+fn is_offered(function: backend::Function) -> bool {
+    use BinaryOp::*;
+    use backend::Function::{Binary, Compare, Unary};
+    let has_operator = matches!(
+        function,
+        Unary(UnaryOp::Neg)
+            | Binary(Add | Sub | Mul | Div | FloorDiv | Rem | Pow)
+            | Compare(_)
+            | backend::Function::Composite(Composite::Positive | Composite::Square)
+    );
+    !has_operator && (function.takes(DType::F64) || function.takes(DType::CF64))
+}
+
 fn all() -> impl Iterator<Item = (&'static str, Function)> {
-    NAMED.iter().copied().chain(DType::ALL.iter().map(|&dtype| (dtype.name(), Function::Cast(dtype))))
+    let offered = backend::Function::all().filter(|&function| is_offered(function));
+    let casts = DType::ALL.iter().map(|&dtype| (dtype.name(), Function::Cast(dtype)));
+    offered.map(|function| (function.name(), Function::Elementwise(function))).chain(NAMED.iter().copied()).chain(casts)
 }
 
 impl Function {
@@ -93,12 +88,18 @@ impl Function {
         all().find(|&(known, _)| known == name).map(|(_, function)| function)
     }
 
+    pub(crate) fn unary(op: UnaryOp) -> Self {
+        Self::Elementwise(backend::Function::Unary(op))
+    }
+
     fn parameters(self) -> &'static [&'static str] {
         match self {
-            Self::Unary(_) | Self::Cast(_) | Self::Reduce(_) | Self::Part(_) => &["a"],
+            Self::Elementwise(backend::Function::Composite(Composite::Clip)) => &["a", "low", "high"],
+            Self::Elementwise(backend::Function::Binary(BinaryOp::Atan2)) => &["y", "x"],
+            Self::Elementwise(function) => &["a", "b", "c"][..function.operands()],
+            Self::Cast(_) | Self::Reduce(_) | Self::IsNull => &["a"],
             Self::Complex => &["real", "imag"],
-            Self::Minimum | Self::Maximum => &["a", "b"],
-            Self::Clip => &["a", "low", "high"],
+            Self::Coalesce => &["a", "b"],
             Self::Where => &["condition", "a", "b"],
         }
     }
@@ -106,13 +107,15 @@ impl Function {
     /// What is wrong with calling this, as `name`, on `count` arguments.
     pub(crate) fn objection(self, name: &str, count: usize) -> Option<String> {
         let wanted = self.parameters().len();
-        let advice = match (self, count) {
+        let advice = match (name, count) {
             _ if count == wanted => return None,
-            (Self::Reduce(Reduction::Min), 2) => "; `minimum(a, b)` gives the lesser at each position",
-            (Self::Reduce(Reduction::Max), 2) => "; `maximum(a, b)` gives the greater at each position",
-            (Self::Reduce(_), 2..) => "; it reduces the whole array",
-            (Self::Minimum, 1) => "; `min(a)` gives the least element",
-            (Self::Maximum, 1) => "; `max(a)` gives the greatest element",
+            ("min", 2) => "; `minimum(a, b)` gives the lesser at each position",
+            ("max", 2) => "; `maximum(a, b)` gives the greater at each position",
+            ("minimum", 1) => "; `min(a)` gives the least element",
+            ("maximum", 1) => "; `max(a)` gives the greatest element",
+            ("round", 2) => "; for two decimals write `round(a * 100) / 100`",
+            ("coalesce", 3..) => "; nest it, as in `coalesce(a, coalesce(b, c))`",
+            (_, 2..) if matches!(self, Self::Reduce(_)) => "; it reduces the whole array",
             _ => "",
         };
         let (parameters, plural) = (self.parameters().join(", "), if wanted == 1 { "" } else { "s" });
@@ -128,7 +131,8 @@ pub(crate) fn unknown_function(name: &str) -> String {
     } else if let Some(near) = nearest(&shortened, all().map(|(known, _)| known)) {
         format!("did you mean `{near}`?")
     } else {
-        let known: Vec<_> = NAMED.iter().map(|&(known, _)| known).collect();
+        let known: Vec<_> =
+            all().filter(|(_, function)| !matches!(function, Function::Cast(_))).map(|(known, _)| known).collect();
         format!("there are {}, and casts such as f32", known.join(", "))
     };
     format!("unknown function {}; {advice}", quoted(name))

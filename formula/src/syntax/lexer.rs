@@ -23,6 +23,7 @@ pub(crate) enum Token<'t> {
 /// The first that matches counts.
 const SYMBOLS: &[(&str, Token<'static>)] = &[
     ("**", Token::Operator(Operator::Power)),
+    ("//", Token::Operator(Operator::FloorDivide)),
     ("==", Token::Operator(Operator::Compare(CompareOp::Equal))),
     ("!=", Token::Operator(Operator::Compare(CompareOp::NotEqual))),
     ("<=", Token::Operator(Operator::Compare(CompareOp::LessEqual))),
@@ -33,6 +34,7 @@ const SYMBOLS: &[(&str, Token<'static>)] = &[
     ("-", Token::Operator(Operator::Subtract)),
     ("*", Token::Operator(Operator::Multiply)),
     ("/", Token::Operator(Operator::Divide)),
+    ("%", Token::Operator(Operator::Remainder)),
     ("(", Token::Open),
     (")", Token::Close),
     (",", Token::Comma),
@@ -51,8 +53,6 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["×", "·"], "write `*`"),
     (&["÷"], "write `/`"),
     (&["−", "–", "—"], "write an ASCII `-`"),
-    (&["//"], "write `floor(a / b)`"),
-    (&["%"], "write a remainder as `a - b * floor(a / b)`"),
     (&["<<", ">>"], "multiply or divide by a power of 2"),
     (&["?"], "write `where(condition, a, b)`"),
     (&["@"], "a matrix-vector product is `matvec`'s job"),

@@ -11,5 +11,7 @@ pub(crate) enum Operator {
     Subtract,
     Multiply,
     Divide,
+    FloorDivide,
+    Remainder,
     Power,
 }

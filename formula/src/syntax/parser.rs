@@ -54,7 +54,9 @@ fn precedences(operator: Operator) -> (Precedence, Precedence) {
         Operator::And => (Precedence::And, Precedence::Not),
         Operator::Compare(_) => (Precedence::Comparison, Precedence::Sum),
         Operator::Add | Operator::Subtract => (Precedence::Sum, Precedence::Product),
-        Operator::Multiply | Operator::Divide => (Precedence::Product, Precedence::Sign),
+        Operator::Multiply | Operator::Divide | Operator::FloorDivide | Operator::Remainder => {
+            (Precedence::Product, Precedence::Sign)
+        }
         Operator::Power => (Precedence::Power, Precedence::Sign),
     }
 }
@@ -159,12 +161,12 @@ impl Parser<'_> {
                 if sign == Operator::Add {
                     return Ok(());
                 }
-                Action::Call(Function::Unary(UnaryOp::Neg))
+                Action::Call(Function::unary(UnaryOp::Neg))
             }
             Token::Not if loosest <= Precedence::Not => {
                 self.advance()?;
                 self.nested(&span, Precedence::Not)?;
-                Action::Call(Function::Unary(UnaryOp::Not))
+                Action::Call(Function::unary(UnaryOp::Not))
             }
             _ => return Err(self.missing_operand()),
         };
