@@ -4,6 +4,8 @@
 mod cases;
 #[path = "arrow/data.rs"]
 mod data;
+#[path = "arrow/forms.rs"]
+mod forms;
 #[path = "common/forward.rs"]
 mod forward;
 #[path = "arrow/integers.rs"]
@@ -49,7 +51,7 @@ fn main() -> ExitCode {
     for subject in [Subject::Cpu, Subject::Copying].into_iter().chain((0..gpus.len()).map(Subject::Gpu)) {
         let prefix = format!("{subject:?}").to_lowercase();
         let counts = if subject == Subject::Copying { &[] } else { strings::TESTS };
-        for &(name, test) in [cases::TESTS, integers::TESTS, sizes::TESTS, counts].into_iter().flatten() {
+        for &(name, test) in [cases::TESTS, forms::TESTS, integers::TESTS, sizes::TESTS, counts].into_iter().flatten() {
             trials.push(Trial::test(format!("{prefix}::{name}"), move || Ok(test(&subject.open()?)?)));
         }
         for data_type in data::TYPES {

@@ -79,6 +79,7 @@ fn ranges_make_checks_needless() -> Result<()> {
         "u8(clip(n * n, 0, 255))",
         "u8(n % 256)",
         "n // 7",
+        "sum(n)",
     ] {
         assert!(computed(text)?.is_zero(), "{text}");
     }
@@ -198,6 +199,27 @@ fn a_function_of_literals_is_a_literal_with_the_bits_of_an_array() {
 }
 
 #[test]
+fn reductions_run_along_axes() {
+    check(&[
+        ("sum(t, axis=0)", "i64 [5, 7, 9]"),
+        ("prod(t, axis=-1)", "i64 [15, 48]"),
+        ("max(t, axis=(1, 0))", "i16 6"),
+        ("min(t, axis=None, keepdims=True)", "i16 [[1]]"),
+        ("mean(t, keepdims=false, axis=(1,),)", "f64 [3.0, 4.0]"),
+        ("var(t, axis=0)", "f64 [2.25, 2.25, 2.25]"),
+        ("std(f32(t), axis=1, ddof=1)", "f32 [2.0, 2.0]"),
+        ("any(t > 5, axis=1)", "bool [false, true]"),
+        ("all(t - 2, axis=0)", "bool [true, false, true]"),
+        ("argmin(t, axis=1)", "i64 [0, 1]"),
+        ("argmax(t)", "i64 5"),
+        ("sum(t - max(t, axis=1, keepdims=true), axis=1)", "i64 [-6, -6]"),
+        ("softmax(where(a < 3, 1000, -inf))", "f64 [0.5, 0.5, 0.0]"),
+        ("sum(softmax(0 * t, axis=0), axis=1)", "f64 [1.5, 1.5]"),
+        ("prod(none) + all(none)", "f32 2.0"),
+    ]);
+}
+
+#[test]
 fn logic_choices_reductions_and_names() {
     check(&[
         ("d and 1", "bool [true, false, true]"),
@@ -249,6 +271,17 @@ fn mistakes_say_what_to_write() {
         ("arctan2(a, a)", "`atan2(y, x)`"),
         ("square(w)", "`a ** 2`"),
         ("isnull(d)", "isnan"),
+        ("sum(t, 0)", "`axis=0`"),
+        ("sum(t, axis=2)", "has no axis 2"),
+        ("sum(t, axis=(1, -1))", "twice"),
+        ("sum(t, axis=a)", "a whole number"),
+        ("sum(t, axis=(0, a))", "a whole number"),
+        ("sum(t, axis=0, axis=1)", "twice"),
+        ("sum(axis=0, t)", "come last"),
+        ("sum(t, ddof=1)", "it takes `axis=` and `keepdims=`"),
+        ("sum(t, keepdims=2)", "`true` or `false`"),
+        ("where(a = 1, 2, 3)", "`==`"),
+        ("sum(t = 1)", "`==`"),
     ] {
         let message = eval(text).unwrap_err().to_string();
         assert!(message.contains(advice), "{text}: {message}");

@@ -50,6 +50,13 @@ fn the_result_goes_to_standard_output_or_to_a_file_that_may_be_the_input() {
 }
 
 #[test]
+fn nulls_are_found_in_columns_of_text_too() {
+    let arguments = ["-", "-e", "missing = isnull(name)", "-e", "n = coalesce(n, 0) % 4"];
+    let (status, output, message) = pipe(&folder(), &arguments, b"name,n\nAda,NA\n,7\n");
+    assert_eq!((status, &output[..]), (0, &b"name,n,missing\nAda,0,false\n,3,true\n"[..]), "{message}");
+}
+
+#[test]
 fn an_overflow_names_its_row_in_the_file_and_leaves_the_output_as_it_was() {
     let folder = folder();
     // Long enough to be read in several pieces.

@@ -76,7 +76,7 @@ impl Queue<'_> {
         })
     }
 
-    /// Stores the result of each run. A sum has the type that it is combined in, and an extreme the stored one.
+    /// Stores the result of each run. An extreme has the stored type, and a sum or a product the other.
     ///
     /// # Safety
     ///
@@ -85,7 +85,8 @@ impl Queue<'_> {
         let &Runs { values, stored, dtype, count, len } = runs;
         let (fold, terms) = op.terms(Graph::slot(0, &[], stored).cast(dtype)?)?;
         let total_type = fold.total_type(terms.dtype());
-        let finish = Graph::slot(0, &[], total_type).cast(if op == Reduction::Sum { dtype } else { stored })?;
+        let is_extreme = matches!(op, Reduction::Min | Reduction::Max);
+        let finish = Graph::slot(0, &[], total_type).cast(if is_extreme { stored } else { dtype })?;
         let values = Input { source: Source::Array(values), dtype: stored, strides: &[len as isize, 1] };
         let totals = Input { source: Source::Total, dtype: total_type, strides: &[0] };
         terms.with_evaluation(&[count, len], &[values], &[], |terms| {

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 use twinpath_core::backend::{BinaryOp, CompareOp};
-use twinpath_core::graph::{self, Graph};
-use twinpath_core::{AnyArray, AnyView, DType, Device, Error, Expr, Result, Scalar, Untyped};
+use twinpath_core::graph::{Graph, Reduction};
+use twinpath_core::{AnyArray, AnyView, Axes, DType, Device, Error, Expr, Result, Scalar, Untyped};
 
 use crate::formula::Formula;
 use crate::meaning::build::build;
 use crate::meaning::check::{Check, Position, alarms, certain_failure};
-use crate::meaning::operand::Operand;
-use crate::meaning::reductions::Scope;
+use crate::meaning::operand::spread;
+use crate::meaning::reductions::{Key, Scope};
 use crate::meaning::term::Term;
-use crate::syntax::function::Reduction;
+use crate::syntax::settings::Along;
 
 impl Formula {
     /// Computes the formula into a new array. The inputs live on `device`, and need not all be used.
@@ -46,7 +46,7 @@ struct Arrays<'f, 'a> {
     device: &'f Device,
     inputs: HashMap<&'f str, AnyView<'a>>,
     /// By their keys, so that a repeated reduction is computed once.
-    reduced: HashMap<String, Term<'a>>,
+    reduced: HashMap<Key, Term<'a>>,
 }
 
 impl<'a> Scope<'a> for Arrays<'_, 'a> {
@@ -54,50 +54,73 @@ impl<'a> Scope<'a> for Arrays<'_, 'a> {
         Ok(self.inputs.get(name).map(|view| Term::plain(Graph::view(view.clone()))))
     }
 
-    fn most_terms(&self, terms: &Operand<'a>) -> u64 {
-        terms.shape().iter().product::<usize>() as u64
+    fn most_terms(&self, terms: &[usize], results: &[usize]) -> u64 {
+        terms.iter().product::<usize>().checked_div(results.iter().product()).unwrap_or(0) as u64
     }
 
-    fn reduce(&mut self, key: &str, reduction: Reduction, dtype: DType, terms: Term<'a>) -> Result<Term<'a>> {
-        if let Some(known) = self.reduced.get(key) {
+    fn reduce(
+        &mut self,
+        key: Key,
+        reduction: Reduction,
+        along: &Along,
+        dtype: DType,
+        terms: Term<'a>,
+    ) -> Result<Term<'a>> {
+        self.once(key, &along.axes(), terms, |values, axes| {
+            let is_arithmetic = matches!(reduction, Reduction::Sum | Reduction::Product);
+            if is_arithmetic { values.cast(dtype)? } else { values }.reduce(reduction, axes)
+        })
+    }
+
+    fn softmax(&mut self, key: Key, along: &Along, values: Term<'a>) -> Result<Term<'a>> {
+        self.once(key, &along.axes().kept(true), values, Graph::softmax)
+    }
+}
+
+impl<'a> Arrays<'_, 'a> {
+    /// Applies a function along some axes, unless that has been done. A failure among its terms spoils their result.
+    fn once(
+        &mut self,
+        key: Key,
+        axes: &Axes,
+        terms: Term<'a>,
+        function: impl FnOnce(Graph<'a>, &Axes) -> Result<Graph<'a>>,
+    ) -> Result<Term<'a>> {
+        if let Some(known) = self.reduced.get(&key) {
             return Ok(known.clone());
         }
         let values = terms.value.into_graph();
-        let result: AnyArray = match reduction {
-            Reduction::Sum => whole(self.device, values.cast(dtype)?, graph::Reduction::Sum),
-            Reduction::Min => whole(self.device, values, graph::Reduction::Min),
-            Reduction::Max => whole(self.device, values, graph::Reduction::Max),
-            Reduction::Mean => whole(self.device, values, graph::Reduction::Mean),
-        }?;
-        let checks = first_failure(self.device, &terms.checks)?.iter().map(|error| Check::found(None, error)).collect();
-        let result = Term { checks, ..Term::plain(Graph::owned(result)) };
-        self.reduced.insert(key.to_owned(), result.clone());
+        let mut result = Term::plain(function(values.clone(), axes)?);
+        if let Some(error) = certain_failure(&terms.checks) {
+            result.checks.push(Check::found(None, &error));
+        } else if let Some(error) = first_failure(self.device, &terms.checks)? {
+            for alarm in alarms(&terms.checks) {
+                let failed = spread(alarm, values.clone())?.reduce(Reduction::Any, axes)?;
+                result.checks.push(Check::found(Some(failed), &error));
+            }
+        }
+        self.reduced.insert(key, result.clone());
         Ok(result)
     }
 }
 
 /// The error of the first check that fails, at its first index.
 fn first_failure(device: &Device, checks: &[Check<'_>]) -> Result<Option<Error>> {
-    if let Some(error) = certain_failure(checks) {
-        return Ok(Some(error));
-    }
-    if !alarms(checks).iter().try_fold(false, |rang, alarm| Ok::<_, Error>(rang || is_any(device, alarm)?))? {
+    let whole = |values: Graph<'_>, reduction| -> Result<Scalar> {
+        let result: AnyArray = values.reduce(reduction, &Axes::from(..))?.eval_on(device)?;
+        result.item()
+    };
+    let is_any = |flags: &Graph<'_>| whole(flags.clone(), Reduction::Any).map(Scalar::cast::<bool>);
+    if !alarms(checks).iter().try_fold(false, |has_rung, alarm| Ok::<_, Error>(has_rung || is_any(alarm)?))? {
         return Ok(None);
     }
     for (check, failed) in checks.iter().filter_map(|check| Some((check, check.failed.as_ref()?))) {
-        if is_any(device, failed)? {
-            let offsets = offsets(failed.shape())?;
-            let first = extreme(
-                device,
-                failed.clone().select(offsets.clone(), Graph::scalar(i64::MAX))?,
-                graph::Reduction::Min,
-            )?;
-            let is_first = offsets.compare(CompareOp::Equal, Graph::scalar(first))?;
-            let pick = |value: &Graph<'_>| -> Result<Scalar> {
+        if is_any(failed)? {
+            let first = whole(failed.clone(), Reduction::ArgMax)?;
+            let is_first = offsets(failed.shape())?.compare(CompareOp::Equal, Graph::scalar(first))?;
+            let pick = |value: &Graph<'_>| {
                 let zero = Graph::scalar(Scalar::U8(0).cast_to(value.dtype()));
-                let only: AnyArray =
-                    whole(device, is_first.clone().select(value.clone(), zero)?, graph::Reduction::Sum)?;
-                only.item()
+                whole(is_first.clone().select(value.clone(), zero)?, Reduction::Sum)
             };
             let values = check.values.iter().map(pick).collect::<Result<Vec<_>>>()?;
             return Ok(Some(check.error(Position::in_shape(first.cast::<u64>() as usize, failed.shape()), &values)));
@@ -106,23 +129,10 @@ fn first_failure(device: &Device, checks: &[Check<'_>]) -> Result<Option<Error>>
     Ok(None)
 }
 
-fn is_any(device: &Device, flags: &Graph<'_>) -> Result<bool> {
-    Ok(!flags.shape().contains(&0) && extreme(device, flags.clone(), graph::Reduction::Max)?.cast())
-}
-
-fn extreme(device: &Device, values: Graph<'_>, op: graph::Reduction) -> Result<Scalar> {
-    let result: AnyArray = whole(device, values, op)?;
-    result.item()
-}
-
 /// The offset of each position in C order.
 fn offsets(shape: &[usize]) -> Result<Graph<'static>> {
     (0..shape.len()).try_fold(Graph::scalar(0_i64), |outer, axis| {
         let start = outer.binary(BinaryOp::Mul, Graph::scalar(shape[axis] as i64))?;
         start.binary(BinaryOp::Add, Graph::coordinate(shape, axis)?)
     })
-}
-
-fn whole(device: &Device, values: Graph<'_>, reduction: graph::Reduction) -> Result<AnyArray> {
-    values.reduce(reduction, &(..).into())?.eval_on(device)
 }

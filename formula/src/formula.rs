@@ -54,9 +54,11 @@ impl Formula {
         })
     }
 
-    /// Whether it calls `sum`, `min`, `max` or `mean`.
+    /// Whether it calls a reduction such as `sum`, or `softmax`: whether an element depends on others.
     pub fn has_reductions(&self) -> bool {
-        self.program.iter().any(|instruction| matches!(instruction.action, Action::Call(Function::Reduce(_))))
+        self.program
+            .iter()
+            .any(|instruction| matches!(instruction.action, Action::Call(Function::Reduce(..) | Function::Softmax(_))))
     }
 
     /// Checks that inputs with these names would do, so that a wrong name shows before any data is read.
@@ -75,6 +77,19 @@ impl Formula {
             }
         }
         Ok(())
+    }
+
+    /// Whether it has this name anywhere but directly in `isnull`.
+    #[doc(hidden)]
+    pub fn reads_values_of(&self, name: &str) -> bool {
+        self.program.iter().enumerate().any(|(index, instruction)| {
+            matches!(&instruction.action, Action::Load { name: own, .. } if own == name) && !self.is_in_isnull(index)
+        })
+    }
+
+    /// Whether the instruction with this index gives the operand of an `isnull`.
+    pub(crate) fn is_in_isnull(&self, index: usize) -> bool {
+        self.program.get(index + 1).is_some_and(|next| matches!(next.action, Action::Call(Function::IsNull)))
     }
 
     /// Refuses the functions of nulls, where a NaN might be taken for one.

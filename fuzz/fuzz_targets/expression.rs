@@ -1,10 +1,11 @@
 //! Any text is refused, or has one value whatever the inputs' layout and the instruction set.
+//! Slices fail where arrays do.
 #![no_main]
 
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use twinpath::{AnyArray, CpuBackend, DType, Device, Formula, SimdLevel, s, with_element};
+use twinpath::{AnyArray, AnySlice, CpuBackend, DType, Device, ErrorKind, Formula, SimdLevel, s, with_element};
 use twinpath_fuzz::{CPU, elements};
 
 static PORTABLE: LazyLock<Device> =
@@ -32,4 +33,12 @@ fuzz_target!(|text: &str| {
         result.map(|array| (array.dtype(), array.shape().to_vec(), elements(&array))).map_err(|error| error.to_string())
     });
     assert_eq!(plain, strided);
+
+    // Arrays and slices run their checks in different ways.
+    let (a, b) = ([0, i64::MAX, -1], [7, 0, u64::MAX]);
+    let arrays = [("a", CPU.upload(&a).unwrap().into_any()), ("b", CPU.upload(&b).unwrap().into_any())];
+    let of_arrays = formula.eval(&CPU, arrays.iter().map(|(name, array)| (name, array.view()))).map(drop);
+    let of_slices = formula.eval_slices(&CPU, [("a", AnySlice::from(&a[..])), ("b", b[..].into())]).map(drop);
+    let kinds = [of_arrays, of_slices].map(|result| result.err().map(|error| error.kind()));
+    assert!(!(kinds.contains(&None) && kinds.contains(&Some(ErrorKind::Arithmetic))), "{kinds:?}");
 });

@@ -74,6 +74,18 @@ def test_reductions_give_numpy_scalars(backend):
     assert twinpath.eval("2 ** 10", backend=backend) == 1024
 
 
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2)])
+def test_reductions_along_axes_are_numpys(backend, axis):
+    a = np.random.default_rng(0).integers(-3, 4, (3, 4, 5))
+    for name in ["sum", "prod", "min", "max", "mean", "var", "std", "any", "all"]:
+        found = twinpath.eval(f"{name}(a % 3 - 1, axis={axis}, keepdims=True)", {"a": a}, backend=backend)
+        np.testing.assert_allclose(found, getattr(np, name)(a % 3 - 1, axis=axis, keepdims=True), 1e-14, strict=True)
+
+
+def test_softmax_runs_along_the_rows_of_a_matrix(backend):
+    same(twinpath.eval("softmax(a)", {"a": np.zeros((3, 2))}, backend=backend), np.full((3, 2), 0.5))
+
+
 def test_any_byte_but_zero_is_true(backend):
     flags = np.uint8([0, 1, 2, 255]).view(bool)
     assert twinpath.eval("sum(a)", {"a": flags}, backend=backend) == 3

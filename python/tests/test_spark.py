@@ -68,6 +68,8 @@ def test_answers_and_types_are_sparks_own(spark):
         "a / (abs(b) + 1)": "a / (abs(b) + 1)",
         "sqrt(x*x + 1.5) * y": "sqrt(x*x + 1.5d) * y",
         "where(p, a, b)": "if(p, a, b)",
+        "coalesce(a, b) % 7": "pmod(cast(coalesce(a, b) as long), 7)",
+        "isnull(x)": "x is null",
         "p and b > 0": "p and b > 0",
         "p or not x < 300": "p or not x < 300",
         "i32(floor(x))": "cast(floor(x) as int)",

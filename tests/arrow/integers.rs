@@ -141,6 +141,11 @@ fn sums_and_products_at_the_edges(device: &Device) -> Result<()> {
         ("sum(a)", &[-top, -2], None),
         ("sum(a)", &[1_700_000_000_000_000_000; 6], None),
         ("sum(a * a)", &[1, 1 << 32], None),
+        ("prod(a)", &[1 << 31, -1 << 32], Some(i64::MIN)),
+        ("prod(a)", &[1 << 31, 1 << 32], None),
+        ("prod(a)", &[1 << 32, 1 << 32], None),
+        ("prod(a)", &[[top; 20], [0; 20]].concat(), Some(0)),
+        ("prod(a)", &[top; 20], None),
         ("max(a) + 1", &[1, top], None),
     ] {
         assert_eq!(outcome(device, text, &[&signed(values)])?, expected.map(Scalar::I64), "{text} of {values:?}");

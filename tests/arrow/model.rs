@@ -114,7 +114,7 @@ impl Model {
 
     fn integer(&mut self, depth: u32) -> Term<i64> {
         let below = depth.saturating_sub(1);
-        match self.form(depth, 10) {
+        match self.form(depth, 13) {
             0 => self.rng.choice(&self.integers).unwrap().clone(),
             1 => self.integer(below).strict("(# + #)", self.integer(below), i64::checked_add).checked(),
             2 => self.integer(below).strict("(# * #)", self.integer(below), i64::checked_mul).checked(),
@@ -125,6 +125,20 @@ impl Model {
                 .map("i64(#)", |value| i64::try_from(value as i128).ok().filter(|_| !value.is_nan()))
                 .checked(),
             6 => self.integer(below).reduce("min", |terms| terms.iter().flatten().copied().min()),
+            8 => {
+                self.integer(below).strict("(# % (abs(i8(clip(#, -9, 9))) + 1))", self.integer(below), |left, right| {
+                    left.rem_euclid(right.clamp(-9, 9).abs() + 1)
+                })
+            }
+            9 => {
+                let first = self.integer(below);
+                let second = self.integer(below).only_where(&first.clone().map("", |_| true), &[None]);
+                first.zip("coalesce(#, #)", second, Option::or)
+            }
+            10 => self.integer(below).reduce("argmin", |terms| {
+                let least = terms.iter().flatten().min()?;
+                terms.iter().position(|term| term.as_ref() == Some(least)).map(|row| row as i64)
+            }),
             7 => self
                 .bool(below)
                 .reduce("sum", |terms| Some(terms.iter().flatten().filter(|&&term| term).count() as i64)),
@@ -150,7 +164,7 @@ impl Model {
 
     fn bool(&mut self, depth: u32) -> Term<bool> {
         let below = depth.saturating_sub(1);
-        match self.form(depth, 9) {
+        match self.form(depth, 11) {
             0 => self.rng.choice(&self.bools).unwrap().clone(),
             1 | 2 => kleene(self.bool(below), "(# and #)", self.bool(below), false),
             3 => kleene(self.bool(below), "(# or #)", self.integer(below).map("#", |value| value != 0), true),
@@ -162,6 +176,11 @@ impl Model {
                 kleene(is_above, "(0 < ##)", middle.strict("# < #", high, |middle, high| middle < high), false)
             }
             7 => kleene(self.bool(below), "(# or #)", self.bool(below), true),
+            8 => {
+                let value = self.float(below);
+                value.clone().zip("isnull(#)", value, |value, _| Some(value.is_none()))
+            }
+            9 => self.bool(below).reduce("all", |terms| Some(!terms.contains(&Some(false)))),
             _ => choose(self.bool(below), self.bool(below), self.bool(below)),
         }
     }

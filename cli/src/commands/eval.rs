@@ -17,11 +17,14 @@ use crate::session::Session;
 
 const LANGUAGE: &str = "\
 Expressions:
-  operators   + - * / **  < <= > >= == !=  and or not
-  functions   abs sqrt exp log sin cos tanh sigmoid floor ceil
+  operators   + - * / // % **  < <= > >= == !=  and or not
+  functions   abs sign floor ceil round trunc sqrt exp expm1 log log1p log2 log10 sigmoid
+              sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc
+              isnan isinf isfinite  atan2(y, x)  hypot(a, b)  logaddexp(a, b)  copysign(a, b)
               minimum(a, b)  maximum(a, b)  clip(a, low, high)  where(condition, a, b)
   complex     2j  complex(re, im)  real imag conj
-  reductions  sum min max mean
+  reductions  sum prod min max mean var std any all argmin argmax, with axis= and keepdims=
+              var(a, ddof=1)  softmax(a, axis=-1)
   casts       bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64 cf32 cf64
 
 Example:

@@ -120,6 +120,12 @@ impl Graph<'_> {
         Ok(self)
     }
 
+    /// Gives a value of `dtype`'s arithmetic type that type, without rounding it yet.
+    pub fn unrounded(self, dtype: DType) -> Self {
+        assert_eq!(self.value_type(), dtype.arithmetic_type());
+        Self { dtype, ..self }
+    }
+
     /// Makes the value one that arithmetic can run on: f32 for a half. The graph's own type stays.
     #[inline]
     pub fn widened(self) -> Result<Self> {

@@ -2,33 +2,32 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use twinpath_core::backend::BinaryOp;
-use twinpath_core::graph::{self, Graph};
+use twinpath_core::backend::{BinaryOp, UnaryOp};
+use twinpath_core::graph::{Graph, Reduction};
 use twinpath_core::{__bail as bail, DType, Error, Result, Scalar};
 
 use super::alarm::Alarm;
+use super::composed;
 use super::definitions::{Definitions, Source};
-use super::run::Total;
+use super::run::{Product, Total};
 use crate::meaning::build::build;
 use crate::meaning::check::{Check, alarms, certain_failure};
-use crate::meaning::operand::Operand;
-use crate::meaning::reductions::Scope;
+use crate::meaning::operand::{Operand, spread};
+use crate::meaning::reductions::{Key, Scope};
 use crate::meaning::term::{Term, Validity};
 use crate::mistake::quoted;
 use crate::range::Range;
 use crate::slot::{Content, Slot, slots_of};
-use crate::syntax::function::Reduction;
+use crate::syntax::settings::Along;
 
 /// No sum of so many 32-bit terms overflows. A longer table is known after one pass, and its sums take another.
 const EXPECTED_ROWS: u64 = 1 << 31;
 
-/// The index of a formula, and the text of a reduction in it.
-pub(super) type Key = (usize, String);
-
 /// What the passes over the rows have found.
 #[derive(Clone, Debug, Default)]
 pub struct Reduced {
-    pub(super) results: HashMap<Key, Settled>,
+    /// By the index of their formula, too.
+    pub(super) results: HashMap<(usize, Key), Settled>,
     pub(super) rows: u64,
 }
 
@@ -60,11 +59,11 @@ pub(super) struct Stored {
 }
 
 pub(super) struct Ready {
-    pub(super) key: Key,
+    pub(super) key: (usize, Key),
     pub(super) reduction: Reduction,
     pub(super) dtype: DType,
-    /// One, or the real and the imaginary part.
-    pub(super) parts: Vec<Total>,
+    /// The totals of the leaves or, for the first true, the bits.
+    pub(super) product: Product,
     /// Of the valid rows, if that is needed and they may be fewer than all.
     pub(super) count: Option<Total>,
     pub(super) alarm: Alarm,
@@ -102,6 +101,14 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
+    fn source(&self, name: &str) -> Option<&Source> {
+        self.definitions.list[self.compiled.results.len()].sources.get(name)
+    }
+
+    fn validity_of(&self, input: usize) -> Validity<'static> {
+        Validity { inputs: (self.has_nulls)(input).then_some(input).into_iter().collect(), computed: None }
+    }
+
     fn waits(&self, graph: &Graph<'static>) -> bool {
         slots_of(graph).any(|slot| match slot.content {
             Content::Computed(index) => self.waits[index],
@@ -121,80 +128,137 @@ impl Compiler<'_> {
         Ok(Alarm { flags: alarms(&checks).into_iter().map(|flags| self.store(flags)).collect::<Result<_>>()?, checks })
     }
 
-    fn total(&mut self, op: graph::Reduction, terms: Graph<'static>, dtype: DType) -> Result<Total> {
+    fn total(&mut self, op: Reduction, terms: Graph<'static>, dtype: DType) -> Result<Total> {
         let (own, bare) = (terms.dtype(), slots_of(&terms).next().filter(|_| terms.step_count() == 1));
         // Arithmetic on halves is not rounded before a reduction.
         let terms = bare.map_or_else(|| self.store(terms.cast(own.arithmetic_type())?), Ok)?;
-        Ok(Total { op, terms, dtype: dtype.arithmetic_type() })
+        let dtype = match (op, dtype.arithmetic_type()) {
+            // As for arrays, where the product of a leaf would often overflow in f32.
+            (Reduction::Product, DType::F32) => DType::F64,
+            (Reduction::Product, DType::CF32) => DType::CF64,
+            (_, dtype) => dtype,
+        };
+        Ok(Total { op, terms, dtype })
+    }
+
+    /// A reduction that takes one pass: its result if that is settled, else a placeholder.
+    fn simple(&mut self, key: Key, reduction: Reduction, dtype: DType, terms: Term<'static>) -> Result<Term<'static>> {
+        let (Term { value, validity, checks }, op) = (terms, combiner(reduction));
+        let (key, mask) = ((self.compiled.results.len(), key), validity.mask()?);
+        let terms = skip_nulls(op, value.into_graph(), mask.clone())?;
+        if terms.shape().is_empty() {
+            return Ok(Term { checks, ..reduce_one(reduction, dtype, terms, validity)? });
+        }
+        let certain = certain_failure(&checks);
+        let found = |failure: Option<&Error>| failure.map(|error| Check::found(None, error)).into_iter().collect();
+        if let Some(Settled { value, failure }) = self.reduced.results.get(&key) {
+            let validity = value.map_or_else(|| Validity::computed(Graph::scalar(false)), |_| Validity::default());
+            let value = Graph::scalar(value.unwrap_or(Scalar::U8(0).cast_to(dtype))).into();
+            return Ok(Term { value, validity, checks: found(certain.as_ref().or(failure.as_ref())) });
+        }
+        if !self.waits(&terms) && self.compiled.ready.iter().all(|ready| ready.key != key) {
+            let product = match reduction {
+                Reduction::ArgMax => Product::Bits(self.store(terms)?),
+                _ => Product::Leaves(self.total(op, terms, dtype)?),
+            };
+            let counted = mask.filter(|_| matches!(reduction, Reduction::Min | Reduction::Max | Reduction::Mean));
+            let count = counted.map(|mask| self.total(Reduction::Sum, mask, DType::U64)).transpose()?;
+            let alarm = self.alarm(checks)?;
+            self.compiled.ready.push(Ready { key, reduction, dtype, product, count, alarm });
+        }
+        Ok(Term { checks: found(certain.as_ref()), ..Term::plain(Slot { content: Content::Unsettled, dtype }.graph()) })
     }
 }
 
 impl Scope<'static> for Compiler<'_> {
     fn input(&self, name: &str) -> Result<Option<Term<'static>>> {
-        let results = &self.compiled.results;
-        let (slot, range, validity) = match self.definitions.list[results.len()].sources.get(name) {
+        let (slot, range, validity) = match self.source(name) {
             None => return Ok(None),
             Some(Source::Ambiguous) => bail!(Expression, "several columns are named {}; rename one", quoted(name)),
             Some(&Source::Input(index)) => {
                 let dtype = self.definitions.input_types[index].clone()?;
-                let inputs = (self.has_nulls)(index).then_some(index).into_iter().collect();
-                (Slot { content: Content::Values(index), dtype }, Range::ALL, Validity { inputs, computed: None })
+                (Slot { content: Content::Values(index), dtype }, Range::ALL, self.validity_of(index))
             }
             Some(&Source::Result(index)) => {
-                let Stored { values, null_with, mask, range, .. } = &results[index];
+                let Stored { values, null_with, mask, range, .. } = &self.compiled.results[index];
                 (*values, *range, Validity { inputs: null_with.clone(), computed: mask.map(Slot::graph) })
             }
         };
         Ok(Some(Term { validity, ..Term::plain(Operand::ranged(slot.graph(), range)) }))
     }
 
-    fn most_terms(&self, terms: &Operand<'static>) -> u64 {
-        if terms.shape().is_empty() { 1 } else { self.reduced.rows.max(EXPECTED_ROWS) }
+    fn nulls(&self, name: &str) -> Result<Option<Term<'static>>> {
+        let Some(&Source::Input(index)) = self.source(name) else { return self.input(name) };
+        Ok(Some(Term { validity: self.validity_of(index), ..Term::plain(Slot::validity(index).graph()) }))
     }
 
-    fn reduce(&mut self, key: &str, reduction: Reduction, dtype: DType, terms: Term<'static>) -> Result<Term<'static>> {
-        let op = match reduction {
-            Reduction::Sum | Reduction::Mean => graph::Reduction::Sum,
-            Reduction::Min => graph::Reduction::Min,
-            Reduction::Max => graph::Reduction::Max,
-        };
-        let (value, validity, checks) = (terms.value.into_graph(), terms.validity, terms.checks);
-        if op != graph::Reduction::Sum {
-            value.check_ordered(op.name())?;
+    fn most_terms(&self, terms: &[usize], _: &[usize]) -> u64 {
+        if terms.is_empty() { 1 } else { self.reduced.rows.max(EXPECTED_ROWS) }
+    }
+
+    fn reduce(
+        &mut self,
+        key: Key,
+        reduction: Reduction,
+        along: &Along,
+        dtype: DType,
+        terms: Term<'static>,
+    ) -> Result<Term<'static>> {
+        use Reduction::*;
+        check_axes(along)?;
+        let values = terms.value.clone().into_graph();
+        if !matches!(reduction, Sum | Product | Mean | Any | All) {
+            values.check_ordered(reduction.name())?;
         }
-        if value.shape().is_empty() {
-            return Ok(Term { checks, ..reduce_one(reduction, dtype, value, validity)? });
+        let simple = &mut |role, reduction, dtype, terms| self.simple(key.with_role(role), reduction, dtype, terms);
+        match reduction {
+            Sum | Product | Min | Max | Mean => simple(key.role, reduction, dtype, terms),
+            Any | All => simple(key.role, reduction, dtype, Term { value: values.cast(dtype)?.into(), ..terms }),
+            Variance { ddof } => composed::variance(simple, ddof, |variance| variance.cast(dtype), terms),
+            Std { ddof } => {
+                composed::variance(simple, ddof, |variance| variance.unary(UnaryOp::Sqrt)?.cast(dtype), terms)
+            }
+            ArgMin => composed::position(simple, Min, terms),
+            ArgMax => composed::position(simple, Max, terms),
         }
-        let (key, certain) = ((self.compiled.results.len(), key.to_owned()), certain_failure(&checks));
-        let found = |failure: Option<&Error>| failure.map(|error| Check::found(None, error)).into_iter().collect();
-        if let Some(Settled { value, failure }) = self.reduced.results.get(&key) {
-            let validity = value.map_or_else(|| Validity::computed(Graph::scalar(false)), |_| Validity::default());
-            let value = Graph::scalar(value.unwrap_or(zero(dtype))).into();
-            return Ok(Term { value, validity, checks: found(certain.as_ref().or(failure.as_ref())) });
-        }
-        if !self.waits(&value) && self.compiled.ready.iter().all(|ready| ready.key != key) {
-            let mask = validity.mask()?;
-            let value = skip_nulls(op, value, mask.clone())?;
-            let parts =
-                if dtype.is_complex() { vec![value.clone().real_part()?, value.imag_part()?] } else { vec![value] };
-            let parts = parts.into_iter().map(|part| self.total(op, part, dtype.part_type())).collect::<Result<_>>()?;
-            let counted = mask.filter(|_| reduction != Reduction::Sum);
-            let count = counted.map(|mask| self.total(graph::Reduction::Sum, mask, DType::U64)).transpose()?;
-            let alarm = self.alarm(checks)?;
-            self.compiled.ready.push(Ready { key, reduction, dtype, parts, count, alarm });
-        }
-        Ok(Term { checks: found(certain.as_ref()), ..Term::plain(Slot { content: Content::Unsettled, dtype }.graph()) })
+    }
+
+    fn softmax(&mut self, key: Key, along: &Along, values: Term<'static>) -> Result<Term<'static>> {
+        check_axes(along)?;
+        composed::softmax(
+            &mut |role, reduction, dtype, terms| self.simple(key.with_role(role), reduction, dtype, terms),
+            values,
+        )
     }
 }
 
-pub(super) fn zero(dtype: DType) -> Scalar {
-    Scalar::U8(0).cast_to(dtype)
+fn check_axes(along: &Along) -> Result<()> {
+    if !matches!(along.listed.as_deref(), None | Some([0 | -1])) {
+        bail!(OutOfRange, "a column has only the axis 0, along its rows; to add across columns, write `a + b`");
+    }
+    Ok(())
+}
+
+/// Whether a reduction has a result that is not null for no valid rows.
+pub(super) fn has_identity(reduction: Reduction) -> bool {
+    matches!(reduction, Reduction::Sum | Reduction::Product | Reduction::Any | Reduction::All)
+}
+
+/// The reduction that combines the terms, and the results of leaves.
+pub(super) fn combiner(reduction: Reduction) -> Reduction {
+    match reduction {
+        Reduction::Mean => Reduction::Sum,
+        // The first true is that of the greatest.
+        Reduction::Any | Reduction::ArgMax => Reduction::Max,
+        Reduction::All => Reduction::Min,
+        other => other,
+    }
 }
 
 /// Puts the identity in the place of each null, so that the other terms keep theirs.
-fn skip_nulls(op: graph::Reduction, terms: Graph<'static>, mask: Option<Graph<'static>>) -> Result<Graph<'static>> {
+fn skip_nulls(op: Reduction, terms: Graph<'static>, mask: Option<Graph<'static>>) -> Result<Graph<'static>> {
     let Some(is_valid) = mask else { return Ok(terms) };
-    let identity = if op == graph::Reduction::Sum { zero(terms.dtype()) } else { op.of_nothing(terms.dtype()) };
+    let identity = op.of_nothing(terms.dtype()).cast_to(terms.dtype());
     is_valid.select(terms, Graph::scalar(identity))
 }
 
@@ -202,14 +266,15 @@ fn skip_nulls(op: graph::Reduction, terms: Graph<'static>, mask: Option<Graph<'s
 fn reduce_one(
     reduction: Reduction,
     dtype: DType,
-    value: Graph<'static>,
+    term: Graph<'static>,
     validity: Validity<'static>,
 ) -> Result<Term<'static>> {
-    // A sum starts from +0, which turns -0 into +0.
-    let sum = |value: Graph<'static>| value.cast(dtype)?.binary(BinaryOp::Add, Graph::scalar(zero(dtype)));
-    Ok(match reduction {
-        Reduction::Sum => Term::plain(sum(skip_nulls(graph::Reduction::Sum, value, validity.mask()?)?)?),
-        Reduction::Min | Reduction::Max => Term { validity, ..Term::plain(value.cast(dtype)?) },
-        Reduction::Mean => Term { validity, ..Term::plain(sum(value)?.shared_among(Graph::count(1))?) },
-    })
+    let zero = Graph::scalar(Scalar::U8(0).cast_to(dtype));
+    let value = match reduction {
+        // A sum starts from +0, which turns -0 into +0.
+        Reduction::Sum | Reduction::Mean => term.cast(dtype)?.binary(BinaryOp::Add, zero)?,
+        Reduction::ArgMax => spread(zero, term)?,
+        _ => term.cast(dtype)?,
+    };
+    Ok(Term { validity: if has_identity(reduction) { Validity::default() } else { validity }, ..Term::plain(value) })
 }

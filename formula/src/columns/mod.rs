@@ -9,6 +9,7 @@ mod alarm;
 mod bits;
 mod chunks;
 mod compile;
+mod composed;
 pub(crate) mod data;
 mod definitions;
 mod pass;

@@ -1,18 +1,18 @@
 //! Reductions over rows that arrive in batches, with the bits that one array would give.
 //!
-//! The device reduces whole leaves of the [`order`](twinpath_core::backend::order), wherever the batches end. Their results
-//! wait here, level by level, until they fill a leaf of their own.
+//! The device reduces whole leaves of the [`order`](twinpath_core::backend::order), wherever the batches end.
+//! Their results wait here, level by level, until they fill a leaf of their own.
 
 use twinpath_core::backend::order::LEAF;
-use twinpath_core::graph::{self, Graph};
-use twinpath_core::{AnyArray, Device, Error, Result, Scalar, with_ordered};
+use twinpath_core::graph::{Graph, Reduction};
+use twinpath_core::{AnyArray, Axes, Device, Error, Result, Scalar, with_element};
 
-use super::compile::{Compiled, Ready, Reduced, Settled, compile, zero};
+use super::alarm::first_true;
+use super::compile::{Compiled, Ready, Reduced, Settled, combiner, compile, has_identity};
 use super::data::{Batch, Rows};
 use super::definitions::Definitions;
 use super::run::{Product, run};
 use crate::slot::{Slot, needed};
-use crate::syntax::function::Reduction;
 
 /// One reading of all rows, which settles the reductions that wait for no other.
 pub struct Pass<'a> {
@@ -27,7 +27,9 @@ pub struct Pass<'a> {
 
 struct Running {
     ready: Ready,
-    parts: Vec<Tree>,
+    tree: Tree,
+    /// For `ArgMax`, which has no use for the tree.
+    first_true: Option<u64>,
     valid_rows: u64,
     failure: Option<Error>,
 }
@@ -37,10 +39,11 @@ impl<'a> Pass<'a> {
     pub(super) fn after(definitions: &'a Definitions, device: &'a Device, reduced: &Reduced) -> Result<Option<Self>> {
         let Compiled { graphs, ready, .. } = compile(definitions, reduced, &|_| false)?;
         let mut inputs: Vec<_> = slots_read(&graphs, &ready).into_iter().filter_map(|slot| slot.input()).collect();
+        inputs.sort_unstable();
         inputs.dedup();
         let start = |ready: Ready| {
-            let tree = Tree { reduction: ready.reduction, levels: Vec::new() };
-            Running { parts: vec![tree; ready.parts.len()], valid_rows: 0, failure: None, ready }
+            let tree = Tree { op: combiner(ready.reduction), levels: Vec::new() };
+            Running { tree, first_true: None, valid_rows: 0, failure: None, ready }
         };
         let running: Vec<_> = ready.into_iter().map(start).collect();
         Ok((!running.is_empty()).then(|| Self {
@@ -83,8 +86,7 @@ impl<'a> Pass<'a> {
         let earlier = || results.iter().zip(&self.definitions.list).filter(|(result, _)| read.contains(&result.values));
         let mut products: Vec<_> = earlier().flat_map(|(result, _)| result.alarm.products()).collect();
         for ready in &ready {
-            let totals = ready.parts.iter().chain(&ready.count).copied();
-            products.extend(ready.alarm.products().chain(totals.map(Product::Leaves)));
+            products.extend(ready.alarm.products().chain([ready.product]).chain(ready.count.map(Product::Leaves)));
         }
         let mut made = run(self.device, &graphs, &products, rows)?.into_iter();
         for (result, definition) in earlier() {
@@ -96,9 +98,11 @@ impl<'a> Pass<'a> {
             let failure = ready.alarm.failure(self.device, &graphs, rows, self.rows, &mut made)?;
             running.failure = running.failure.take().or(failure);
             let mut next = || made.next().expect("there is one for each product");
-            for tree in &mut running.parts {
-                let leaves = next();
-                with_ordered!(leaves.dtype(), T => {
+            if let Product::Bits(_) = ready.product {
+                running.first_true = running.first_true.or(first_true(next())?.map(|row| self.rows + row as u64));
+            } else {
+                let (leaves, tree) = (next(), &mut running.tree);
+                with_element!(leaves.dtype(), T => {
                     leaves.into_vec::<T>()?.into_iter().try_for_each(|leaf| tree.push(self.device, 0, leaf.into()))?;
                 });
             }
@@ -113,21 +117,19 @@ impl<'a> Pass<'a> {
 }
 
 fn slots_read(graphs: &[Graph<'static>], ready: &[Ready]) -> Vec<Slot> {
-    needed(graphs, ready.iter().flat_map(|ready| &ready.parts).map(|total| total.terms))
+    needed(graphs, ready.iter().map(|ready| ready.product.slot()))
 }
 
 impl Running {
     fn finish(self, device: &Device) -> Result<Option<Scalar>> {
         let Ready { reduction, dtype, .. } = self.ready;
-        if self.valid_rows == 0 {
-            return Ok((reduction == Reduction::Sum).then(|| zero(dtype)));
+        if reduction == Reduction::ArgMax {
+            return Ok(self.first_true.map(|row| Scalar::I64(row as i64)));
         }
-        let parts = self.parts.into_iter().map(|tree| tree.finish(device)).collect::<Result<Vec<_>>>()?;
-        let total = match parts[..] {
-            [re, im] => Scalar::CF64(twinpath_core::Complex::new(re.cast(), im.cast())),
-            _ => parts[0],
-        };
-        let total = total.cast_to(dtype);
+        if self.valid_rows == 0 {
+            return Ok(has_identity(reduction).then(|| reduction.of_nothing(dtype)));
+        }
+        let total = self.tree.finish(device)?.cast_to(dtype);
         if reduction != Reduction::Mean {
             return Ok(Some(total));
         }
@@ -137,9 +139,8 @@ impl Running {
 }
 
 /// The unfinished leaf of each level above the rows.
-#[derive(Clone)]
 struct Tree {
-    reduction: Reduction,
+    op: Reduction,
     levels: Vec<Vec<Scalar>>,
 }
 
@@ -158,21 +159,14 @@ impl Tree {
             [] => return Ok(()),
             // An earlier sum is never -0, so adding it to +0 would change nothing.
             [only] => only,
-            ref terms => with_ordered!(terms[0].dtype(), T => {
+            ref terms => with_element!(terms[0].dtype(), T => {
                 let terms: Vec<T> = terms.iter().map(|term| term.cast()).collect();
-                self.combine(device, Graph::view(device.borrow(&terms)?.view()))?.item()?
+                let terms = device.borrow(&terms)?;
+                let result: AnyArray = Graph::view(terms.view()).reduce(self.op, &Axes::from(..))?.eval_on(device)?;
+                result.item()?
             }),
         };
         self.push(device, level + 1, result)
-    }
-
-    fn combine(&self, device: &Device, terms: Graph<'_>) -> Result<AnyArray> {
-        let reduction = match self.reduction {
-            Reduction::Sum | Reduction::Mean => graph::Reduction::Sum,
-            Reduction::Min => graph::Reduction::Min,
-            Reduction::Max => graph::Reduction::Max,
-        };
-        terms.reduce(reduction, &(..).into())?.eval_on(device)
     }
 
     /// There has been at least one term.

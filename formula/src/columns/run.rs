@@ -43,7 +43,7 @@ pub(super) struct Total {
 }
 
 impl Product {
-    fn slot(self) -> Slot {
+    pub(super) fn slot(self) -> Slot {
         match self {
             Self::Elements(slot) | Self::Bits(slot) | Self::Leaves(Total { terms: slot, .. }) => slot,
         }
@@ -54,7 +54,7 @@ impl Product {
         match self {
             Self::Elements(slot) => (slot.dtype, 1),
             Self::Bits(_) => (DType::U8, 8),
-            Self::Leaves(total) if total.op == Reduction::Sum => (total.dtype, LEAF),
+            Self::Leaves(total) if matches!(total.op, Reduction::Sum | Reduction::Product) => (total.dtype, LEAF),
             Self::Leaves(total) => (total.terms.dtype, LEAF),
         }
     }

@@ -10,7 +10,8 @@ use crate::formula::Formula;
 use crate::mistake::quoted;
 
 impl Formula {
-    /// Computes the formula from host memory to host memory, with the bits of [`eval`](Self::eval).
+    /// Computes the formula from host memory to host memory, with the bits of [`eval`](Self::eval) for all but `var`
+    /// and `std`.
     ///
     /// On a GPU the elements go in chunks whose upload, compute and download overlap, so they need not fit in its
     /// memory. Each level of reductions uploads them once more.
@@ -39,8 +40,8 @@ impl Formula {
         let mut batch = [Batch { rows, columns: used.iter().map(column).collect() }];
 
         let reduced = program.reduce(device, &batch)?;
-        if let Some((_, text)) =
-            reduced.results.iter().filter(|(_, result)| result.value.is_none()).map(|(key, _)| key).min()
+        if let Some(text) =
+            reduced.results.iter().filter(|(_, result)| result.value.is_none()).map(|((_, key), _)| &key.text).min()
         {
             bail!(Empty, "{}: the slices have no elements", quoted(text));
         }

@@ -5,7 +5,7 @@ use twinpath_core::{Error, ErrorKind, Result};
 use super::check::{Checks, certain_failure};
 use super::functions::{call, cast, complex};
 use super::operand::Operand;
-use super::reductions::{Scope, reduce};
+use super::reductions::{Scope, reduce, softmax};
 use super::term::Term;
 use crate::formula::Formula;
 use crate::mistake::Mistake;
@@ -15,9 +15,11 @@ use crate::syntax::parser::{Action, Instruction};
 /// The names have been checked against `scope`. The checks that are left depend on the data.
 pub(crate) fn build<'a>(formula: &Formula, scope: &mut dyn Scope<'a>) -> Result<Term<'a>> {
     let mut builder = Builder { scope, stack: Vec::new() };
-    for instruction in &formula.program {
+    for (index, instruction) in formula.program.iter().enumerate() {
         let new = Checks { text: &formula.text, span: instruction.whole.clone(), list: Vec::new() };
-        let result = builder.run(&instruction.action, new).map_err(|error| located(error, instruction, formula))?;
+        let result = builder
+            .run(&instruction.action, formula.is_in_isnull(index), new)
+            .map_err(|error| located(error, instruction, formula))?;
         builder.stack.push(result);
     }
     let [result] = builder.pop();
@@ -48,12 +50,13 @@ impl<'a> Builder<'_, 'a> {
         std::array::from_fn(|_| terms.next().expect("the parser puts operands before their operation"))
     }
 
-    fn run(&mut self, action: &Action, new: Checks<'a, '_>) -> Result<Term<'a>> {
+    fn run(&mut self, action: &Action, is_in_isnull: bool, new: Checks<'a, '_>) -> Result<Term<'a>> {
         let literal = |literal| Term::plain(Operand::Literal(literal));
         match *action {
             Action::Literal(value) => Ok(literal(value)),
             Action::Load { ref name, fallback } => {
-                Ok(self.scope.input(name)?.unwrap_or_else(|| literal(fallback.expect("the names were checked"))))
+                let input = if is_in_isnull { self.scope.nulls(name) } else { self.scope.input(name) };
+                Ok(input?.unwrap_or_else(|| literal(fallback.expect("the names were checked"))))
             }
             Action::Apply(operator) => {
                 let [left, right] = self.pop();
@@ -89,9 +92,13 @@ impl<'a> Builder<'_, 'a> {
                 let [condition, if_true, if_false] = self.pop();
                 condition.choose(if_true, if_false)
             }
-            Function::Reduce(reduction) => {
+            Function::Reduce(reduction, ref along) => {
                 let [terms] = self.pop();
-                reduce(self.scope, reduction, terms, new)
+                reduce(self.scope, reduction, along, terms, new)
+            }
+            Function::Softmax(ref along) => {
+                let [values] = self.pop();
+                softmax(self.scope, along, values, &new)
             }
         }
     }

@@ -1,49 +1,102 @@
 //! The types and the checks of reductions, which are the same for arrays and columns.
 
+use twinpath_core::graph::Reduction;
 use twinpath_core::{DType, Result};
 
 use super::check::Checks;
 use super::integers::{has_wrapped, overflow};
 use super::operand::Operand;
 use super::term::Term;
-use super::typing::arithmetic_type;
-use crate::range::Range;
-use crate::syntax::function::Reduction;
+use super::typing::{arithmetic_type, float_type};
+use crate::range::{Range, saturating_power};
+use crate::syntax::settings::Along;
+
+/// Equal keys stand for equal results within a formula.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    /// That of the call.
+    pub(crate) text: String,
+    /// Tells apart the reductions that one call takes.
+    pub(crate) role: &'static str,
+}
+
+impl Key {
+    pub(crate) fn with_role(&self, role: &'static str) -> Self {
+        Self { text: self.text.clone(), role }
+    }
+}
 
 /// What a formula's names and reductions stand for.
 pub(crate) trait Scope<'a> {
     /// The input of this name, if there is one.
     fn input(&self, name: &str) -> Result<Option<Term<'a>>>;
 
-    /// The most terms that one result of a reduction may have.
-    fn most_terms(&self, terms: &Operand<'a>) -> u64;
+    /// The same for `isnull`, which needs no values, and so takes an input of any type.
+    fn nulls(&self, name: &str) -> Result<Option<Term<'a>>> {
+        self.input(name)
+    }
 
-    /// Reduces the terms to a result of type `dtype`, with no check for overflow. Equal keys give equal results.
-    fn reduce(&mut self, key: &str, reduction: Reduction, dtype: DType, terms: Term<'a>) -> Result<Term<'a>>;
+    /// The most terms that one result may have, for terms and results of these shapes.
+    fn most_terms(&self, terms: &[usize], results: &[usize]) -> u64;
+
+    /// Reduces the terms to results of type `dtype`, with no check for overflow.
+    fn reduce(
+        &mut self,
+        key: Key,
+        reduction: Reduction,
+        along: &Along,
+        dtype: DType,
+        terms: Term<'a>,
+    ) -> Result<Term<'a>>;
+
+    /// The values are real floats.
+    fn softmax(&mut self, key: Key, along: &Along, values: Term<'a>) -> Result<Term<'a>>;
 }
 
 pub(super) fn reduce<'a>(
     scope: &mut dyn Scope<'a>,
     reduction: Reduction,
+    along: &Along,
     terms: Term<'a>,
     mut new: Checks<'a, '_>,
 ) -> Result<Term<'a>> {
-    let (key, kind, own) = (&new.text[new.span.clone()], terms.value.kind(), terms.value.range());
-    let counts = Range::new(0, scope.most_terms(&terms.value).into());
-    let (dtype, range) = match reduction {
-        // Signed like other arithmetic, so that the difference of two counts can be negative.
-        Reduction::Sum => (arithmetic_type(kind, kind).sum_type(), own.combine(counts, i128::saturating_mul)),
-        Reduction::Min | Reduction::Max => (kind.dtype(), own),
-        Reduction::Mean => (kind.dtype().mean_type(), Range::ALL),
+    let (key, kind, own) = (key_of(&new), terms.value.kind(), terms.value.range());
+    // Signed like other arithmetic, so that the difference of two counts can be negative.
+    let is_arithmetic = matches!(reduction, Reduction::Sum | Reduction::Product);
+    let dtype = reduction.result_type(if is_arithmetic { arithmetic_type(kind, kind) } else { kind.dtype() });
+    let unchecked = Term { value: terms.value.clone(), validity: terms.validity.clone(), checks: Vec::new() };
+    let Term { value, validity, mut checks } = scope.reduce(key.clone(), reduction, along, dtype, terms)?;
+    let (count, result) = (scope.most_terms(unchecked.value.shape(), value.shape()), value.into_graph());
+    let range = match reduction {
+        Reduction::Sum => own.combine(Range::new(0, count.into()), i128::saturating_mul),
+        Reduction::Product => {
+            let greatest = saturating_power(own.magnitudes().greatest.max(1), count);
+            Range::new(if own.least < 0 { -greatest } else { 0 }, greatest)
+        }
+        Reduction::Min | Reduction::Max => own,
+        Reduction::ArgMin | Reduction::ArgMax => Range::new(0, count.into()),
+        _ => Range::of(dtype),
     };
-    let doubted = (!range.fits(dtype)).then(|| Term { checks: Vec::new(), ..terms.clone() });
-    let Term { value, validity, mut checks } = scope.reduce(key, reduction, dtype, terms)?;
-    let result = value.into_graph();
-    if let Some(terms) = doubted {
-        let estimate = scope.reduce(&format!("{key} in f64"), reduction, DType::F64, terms)?.value;
+    if is_arithmetic && !range.fits(dtype) {
+        let estimate = scope.reduce(key.with_role("estimate"), reduction, along, DType::F64, unchecked)?.value;
         let failed = has_wrapped(&result, estimate.clone().into_graph())?;
         new.add(Some(failed), &overflow("the result, about {},", dtype, range), &[&estimate])?;
         checks.append(&mut new.list);
     }
     Ok(Term { value: Operand::ranged(result, range), validity, checks })
+}
+
+pub(super) fn softmax<'a>(
+    scope: &mut dyn Scope<'a>,
+    along: &Along,
+    values: Term<'a>,
+    new: &Checks<'a, '_>,
+) -> Result<Term<'a>> {
+    let floats = values.value.promote(float_type(&[values.value.kind()]))?;
+    floats.check_ordered("softmax")?;
+    scope.softmax(key_of(new), along, Term { value: floats.into(), ..values })
+}
+
+fn key_of(checks: &Checks<'_, '_>) -> Key {
+    Key { text: checks.text[checks.span.clone()].to_owned(), role: "" }
 }

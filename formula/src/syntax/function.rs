@@ -2,27 +2,22 @@
 
 use twinpath_core::DType;
 use twinpath_core::backend::{self, BinaryOp, Composite, UnaryOp};
+use twinpath_core::graph::Reduction;
 
+use super::settings::{Along, Setting};
 use crate::mistake::{nearest, quoted};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Function {
     /// One of the core's table.
     Elementwise(backend::Function),
     Cast(DType),
-    Reduce(Reduction),
+    Reduce(Reduction, Along),
+    Softmax(Along),
     Complex,
     Where,
     IsNull,
     Coalesce,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Reduction {
-    Sum,
-    Min,
-    Max,
-    Mean,
 }
 
 /// The functions that the core's table lacks.
@@ -31,10 +26,18 @@ const NAMED: &[(&str, Function)] = &[
     ("where", Function::Where),
     ("isnull", Function::IsNull),
     ("coalesce", Function::Coalesce),
-    ("sum", Function::Reduce(Reduction::Sum)),
-    ("min", Function::Reduce(Reduction::Min)),
-    ("max", Function::Reduce(Reduction::Max)),
-    ("mean", Function::Reduce(Reduction::Mean)),
+    ("sum", Function::Reduce(Reduction::Sum, Along::ALL)),
+    ("prod", Function::Reduce(Reduction::Product, Along::ALL)),
+    ("min", Function::Reduce(Reduction::Min, Along::ALL)),
+    ("max", Function::Reduce(Reduction::Max, Along::ALL)),
+    ("mean", Function::Reduce(Reduction::Mean, Along::ALL)),
+    ("var", Function::Reduce(Reduction::Variance { ddof: 0.0 }, Along::ALL)),
+    ("std", Function::Reduce(Reduction::Std { ddof: 0.0 }, Along::ALL)),
+    ("any", Function::Reduce(Reduction::Any, Along::ALL)),
+    ("all", Function::Reduce(Reduction::All, Along::ALL)),
+    ("argmin", Function::Reduce(Reduction::ArgMin, Along::ALL)),
+    ("argmax", Function::Reduce(Reduction::ArgMax, Along::ALL)),
+    ("softmax", Function::Softmax(Along::LAST)),
 ];
 
 /// Functions known from elsewhere, and how each is written here. The nearest name would mislead for most.
@@ -53,8 +56,9 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["ifnull", "nvl", "fillna", "fill_null"], "coalesce(a, b)"),
     (&["isna"], "isnull(a) or isnan(a)"),
     (&["avg", "average"], "mean(a)"),
-    (&["var"], "mean((a - mean(a)) ** 2)"),
-    (&["std"], "sqrt(mean((a - mean(a)) ** 2))"),
+    (&["product"], "prod(a)"),
+    (&["variance"], "var(a)"),
+    (&["stddev", "stdev", "sd"], "std(a, ddof=1)"),
     (&["dot"], "sum(a * b)"),
     (&["float", "double"], "f64(a)"),
     (&["int"], "i64(a)"),
@@ -80,7 +84,7 @@ fn is_offered(function: backend::Function) -> bool {
 fn all() -> impl Iterator<Item = (&'static str, Function)> {
     let offered = backend::Function::all().filter(|&function| is_offered(function));
     let casts = DType::ALL.iter().map(|&dtype| (dtype.name(), Function::Cast(dtype)));
-    offered.map(|function| (function.name(), Function::Elementwise(function))).chain(NAMED.iter().copied()).chain(casts)
+    offered.map(|function| (function.name(), Function::Elementwise(function))).chain(NAMED.iter().cloned()).chain(casts)
 }
 
 impl Function {
@@ -92,30 +96,53 @@ impl Function {
         Self::Elementwise(backend::Function::Unary(op))
     }
 
-    fn parameters(self) -> &'static [&'static str] {
+    fn parameters(&self) -> &'static [&'static str] {
         match self {
             Self::Elementwise(backend::Function::Composite(Composite::Clip)) => &["a", "low", "high"],
             Self::Elementwise(backend::Function::Binary(BinaryOp::Atan2)) => &["y", "x"],
             Self::Elementwise(function) => &["a", "b", "c"][..function.operands()],
-            Self::Cast(_) | Self::Reduce(_) | Self::IsNull => &["a"],
+            Self::Cast(_) | Self::Reduce(..) | Self::Softmax(_) | Self::IsNull => &["a"],
             Self::Complex => &["real", "imag"],
             Self::Coalesce => &["a", "b"],
             Self::Where => &["condition", "a", "b"],
         }
     }
 
+    /// Takes an argument that is given by name to this function, which is called `name`.
+    pub(crate) fn set(&mut self, name: &str, keyword: &str, setting: Setting) -> Result<(), String> {
+        use Reduction::{Std, Variance};
+        match (self, keyword) {
+            (Self::Reduce(_, along) | Self::Softmax(along), "axis") => along.listed = setting.axis()?,
+            (Self::Reduce(_, along), "keepdims") => along.are_kept = setting.keepdims()?,
+            (Self::Reduce(Variance { ddof } | Std { ddof }, _), "ddof") => *ddof = setting.ddof()?,
+            (function, _) => {
+                let known = match function {
+                    Self::Reduce(Variance { .. } | Std { .. }, _) => "it takes `axis=`, `keepdims=` and `ddof=`",
+                    Self::Reduce(..) => "it takes `axis=` and `keepdims=`",
+                    Self::Softmax(_) => "it takes `axis=`",
+                    _ => "it takes its arguments in order",
+                };
+                return Err(format!(
+                    "`{name}` has no argument named {}; {known}. To compare, write `==`",
+                    quoted(keyword)
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// What is wrong with calling this, as `name`, on `count` arguments.
-    pub(crate) fn objection(self, name: &str, count: usize) -> Option<String> {
+    pub(crate) fn objection(&self, name: &str, count: usize) -> Option<String> {
         let wanted = self.parameters().len();
         let advice = match (name, count) {
             _ if count == wanted => return None,
-            ("min", 2) => "; `minimum(a, b)` gives the lesser at each position",
-            ("max", 2) => "; `maximum(a, b)` gives the greater at each position",
+            ("min", 2) => "; `minimum(a, b)` gives the lesser at each position, and `axis=` names an axis",
+            ("max", 2) => "; `maximum(a, b)` gives the greater at each position, and `axis=` names an axis",
             ("minimum", 1) => "; `min(a)` gives the least element",
             ("maximum", 1) => "; `max(a)` gives the greatest element",
             ("round", 2) => "; for two decimals write `round(a * 100) / 100`",
             ("coalesce", 3..) => "; nest it, as in `coalesce(a, coalesce(b, c))`",
-            (_, 2..) if matches!(self, Self::Reduce(_)) => "; it reduces the whole array",
+            (_, 2..) if matches!(self, Self::Reduce(..) | Self::Softmax(_)) => "; give an axis by name, as in `axis=0`",
             _ => "",
         };
         let (parameters, plural) = (self.parameters().join(", "), if wanted == 1 { "" } else { "s" });

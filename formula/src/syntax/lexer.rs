@@ -17,6 +17,7 @@ pub(crate) enum Token<'t> {
     Open,
     Close,
     Comma,
+    Assign,
     End,
 }
 
@@ -38,6 +39,7 @@ const SYMBOLS: &[(&str, Token<'static>)] = &[
     ("(", Token::Open),
     (")", Token::Close),
     (",", Token::Comma),
+    ("=", Token::Assign),
 ];
 
 /// What other languages and word processors write, and what to write here. The longest match counts.
@@ -46,7 +48,7 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["&&", "&"], "write `and`"),
     (&["||", "|"], "write `or`"),
     (&["!", "~"], "write `not`"),
-    (&["=", "==="], "compare with `==`"),
+    (&["==="], "compare with `==`"),
     (&["<>", "!==", "~=", "≠"], "write `!=`"),
     (&["=<", "≤"], "write `<=`"),
     (&["=>", "≥"], "write `>=`"),
@@ -64,6 +66,7 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["."], "call a function as `sqrt(a)`, and put a name that holds a dot in backquotes"),
 ];
 
+#[derive(Clone)]
 pub(crate) struct Lexer<'t> {
     text: &'t str,
     position: usize,

@@ -5,3 +5,4 @@ pub(crate) mod lexer;
 pub(crate) mod literal;
 pub(crate) mod operator;
 pub(crate) mod parser;
+pub(crate) mod settings;

@@ -8,6 +8,7 @@ use super::function::{Function, unknown_function};
 use super::lexer::{Lexer, Token};
 use super::literal::Literal;
 use super::operator::Operator;
+use super::settings::Setting;
 use crate::mistake::{Mistake, Span, quoted};
 
 #[derive(Clone, Debug)]
@@ -175,12 +176,31 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, name: &str, name_span: Span) -> Parsed {
-        let function = Function::named(name).ok_or_else(|| Mistake::new(name_span.clone(), unknown_function(name)))?;
+        let mut function =
+            Function::named(name).ok_or_else(|| Mistake::new(name_span.clone(), unknown_function(name)))?;
         let open = self.advance()?;
-        let mut count = 0;
+        let (mut count, mut keywords) = (0, Vec::new());
         while !matches!(self.token, Token::Close | Token::End) {
-            self.nested(&open, Precedence::Or)?;
-            count += 1;
+            match self.token {
+                Token::Word(keyword) if matches!(self.lexer.clone().next_token(), Ok((Token::Assign, _))) => {
+                    let span = self.advance()?;
+                    if keywords.contains(&keyword) {
+                        return Err(Mistake::new(span, format!("`{keyword}` is given twice")));
+                    }
+                    keywords.push(keyword);
+                    self.advance()?;
+                    let setting = self.setting()?;
+                    let span = span.start..if let Setting::Other = setting { self.span.end } else { self.passed };
+                    function.set(name, keyword, setting).map_err(|message| Mistake::new(span, message))?;
+                }
+                _ if !keywords.is_empty() => {
+                    return Err(Mistake::new(self.span.clone(), "the arguments that have names come last"));
+                }
+                _ => {
+                    self.nested(&open, Precedence::Or)?;
+                    count += 1;
+                }
+            }
             if self.token != Token::Comma {
                 break;
             }
@@ -192,6 +212,42 @@ impl Parser<'_> {
         }
         self.emit(Action::Call(function), span, name_span.start);
         Ok(())
+    }
+
+    /// What follows a keyword's `=`.
+    fn setting(&mut self) -> Parsed<Setting> {
+        match self.token {
+            Token::Word("None") => self.advance().map(|_| Setting::None),
+            Token::Open => {
+                let (open, mut items) = (self.advance()?, Vec::new());
+                while let Some(item) = self.constant()? {
+                    items.push(item);
+                    if self.token != Token::Comma {
+                        break;
+                    }
+                    self.advance()?;
+                }
+                match self.token {
+                    Token::Close | Token::End => self.close(open).map(|_| Setting::Tuple(items)),
+                    _ => Ok(Setting::Other),
+                }
+            }
+            _ => Ok(self.constant()?.map_or(Setting::Other, Setting::One)),
+        }
+    }
+
+    /// A number, a negative integer, or a word such as `true`, if one comes next.
+    fn constant(&mut self) -> Parsed<Option<Literal>> {
+        let constant = match (&self.token, self.lexer.clone().next_token()) {
+            (&Token::Number(literal), _) => Some(literal),
+            (Token::Word(word), _) => Literal::constant(word),
+            (Token::Operator(Operator::Subtract), Ok((Token::Number(Literal::Integer(size)), _))) => {
+                self.advance()?;
+                Literal::integer(-size)
+            }
+            _ => None,
+        };
+        constant.map(|literal| self.advance().map(|_| literal)).transpose()
     }
 
     fn close(&mut self, open: Span) -> Parsed<Span> {
@@ -216,6 +272,7 @@ impl Parser<'_> {
         let message = match self.token {
             Token::Close => "this `)` closes nothing".to_owned(),
             Token::Comma => "a comma only separates a function's arguments; write decimals with a point".to_owned(),
+            Token::Assign => "there is no `=` in expressions; compare with `==`".to_owned(),
             Token::Word("if") => "there is no `if` in expressions; write `where(condition, a, b)`".to_owned(),
             Token::Word("AND" | "OR") => format!("write {found} in lower case"),
             Token::Word(_) => format!("expected an operator before {found}; a name with spaces needs backquotes"),

@@ -96,6 +96,11 @@ impl Inputs {
     ) -> Result<Self> {
         let column = |(index, position)| {
             let (field, array) = (schema.field(index), batch.column(position));
+            if dtype_of_field(field).is_none() {
+                // Only `isnull` reads such a column.
+                let nulls = BooleanArray::new(BooleanBuffer::new_unset(array.len()), array.logical_nulls());
+                return Ok((index, (DType::Bool, Arc::new(nulls) as ArrayRef)));
+            }
             let Some(dtype) =
                 dtype_of_field(field).filter(|_| dtype_of(array.data_type()) == dtype_of(field.data_type()))
             else {

@@ -72,7 +72,7 @@ impl CsvTable {
 
         let width = survey.width.max(is_read.iter().rposition(|&is_read| is_read).map_or(0, |last| last + 1));
         table.names.truncate(width);
-        (table.columns, table.mark) = table.types(job, &survey, &is_read)?;
+        (table.columns, table.mark) = table.types(job, &survey, &is_read, new_columns)?;
         if is_typed && let Some((name, new)) = table.renamed().next() {
             job.warn(&format!("several columns are named {}, so they are numbered: {}", quoted(name), quoted(new)))?;
         }
@@ -171,14 +171,26 @@ impl CsvTable {
         odd.comment.map_or(Ok(()), |line| job.warn(&format!("line {line} and others like it are taken as comments")))
     }
 
-    fn types(&self, job: &Job<'_>, survey: &Survey, is_read: &[bool]) -> Result<(Vec<Column>, u8)> {
+    fn types(
+        &self,
+        job: &Job<'_>,
+        survey: &Survey,
+        is_read: &[bool],
+        new_columns: &[NewColumn],
+    ) -> Result<(Vec<Column>, u8)> {
         let is_text = |index: usize| self.layout.options.text_columns.contains(&self.names[index]);
         let found = |index: usize| survey.columns[index].as_ref().filter(|_| is_read[index] || !is_text(index));
         let evidence = (0..self.names.len()).filter_map(|index| Some((found(index)?, is_read[index])));
         let (mut typing, mut columns) = (Typing::new(&self.layout, evidence), Vec::new());
         for (index, name) in self.names.iter().enumerate() {
             let column = found(index).map_or(Ok(Column::TEXT), |found| typing.column(name, found, is_read[index]));
-            let column = column.map_err(|error| job.reading().blame(error))?;
+            let column = match column {
+                // `isnull` takes text too.
+                Err(_) if is_read[index] && !new_columns.iter().any(|new| new.formula().reads_values_of(name)) => {
+                    Column { read_as: Some(DataType::Utf8), ..Column::TEXT }
+                }
+                column => column.map_err(|error| job.reading().blame(error))?,
+            };
             let as_text = Column { stored_as: DataType::Utf8, depends_on_mark: false, ..column.clone() };
             columns.push(if is_text(index) { as_text } else { column });
         }
