@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import tables
-from peers import columns, count, cpu, gpu, math, matrices, programs, release_memory
+from peers import columns, count, cpu, gpu, math, matrices, programs, release_memory, replay
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
-PEERS = [*gpu.PEERS, *cpu.PEERS, *count.PEERS, *math.PEERS, *matrices.PEERS, *columns.PEERS, *programs.PEERS]
+PEERS = [*gpu.PEERS, *cpu.PEERS, *count.PEERS, *math.PEERS, *matrices.PEERS, *columns.PEERS, *programs.PEERS, *replay.PEERS]
 LIBRARIES = {
     "torch": "PyTorch",
     "cupy": "CuPy",

@@ -61,6 +61,7 @@ TARGETS = {
     "gpu/matrix/matvec-f16": Target(speedup=0.95),
     "gpu/train/784-128-10": Target(speedup=2),
     "gpu/train/3072-10000-10": Target(speedup=1.1),
+    "gpu/replay/conjugate-gradients": Target(speedup=1.3),
     "gpu/count/english": Target(gb_per_second=300),
     "gpu/count/100k-keywords": Target(of_row=(1 / 3, "gpu/count/english")),
     "gpu/count/zipf-100k": Target(of_row=(1 / 3, "gpu/count/zipf-1k")),

@@ -13,6 +13,7 @@ mod matrices;
 mod matvec;
 mod programs;
 mod reduce;
+mod replay;
 mod start;
 mod transfer;
 mod user_kernel;
@@ -32,6 +33,7 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     axes::run(bench)?;
     programs::run(bench)?;
     matvec::run(bench)?;
+    replay::run(bench)?;
     complex::run(bench)?;
     fft::run(bench)?;
     convolve::run(bench)?;
