@@ -60,7 +60,7 @@ def rates_source(results: Results) -> str:
 
     lines = [
         f"//! Written by `bench/report.py` from `{GPU_RESULTS.relative_to(ROOT).as_posix()}`.\n",
-        "use super::Rates;\n",
+        "use super::measured::Rates;\n",
         f"pub(super) const THREADS: f64 = {results.threads:.1f};",
     ]
     for operation in results.sweep:

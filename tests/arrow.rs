@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 use twinpath::backend::Download;
-use twinpath::{Backend, ComputeBackend, CpuBackend, Device, DeviceInfo, ErrorKind, Result};
+use twinpath::{Backend, ComputeBackend, CpuBackend, Device, DeviceInfo, Result};
 
 type Test = (&'static str, fn(&Device) -> Result<()>);
 
@@ -102,10 +102,4 @@ unsafe impl ComputeBackend for Copying {
     fn download(&self, job: Download<'_>) -> Result<()> {
         self.0.download(job)
     }
-}
-
-#[track_caller]
-fn assert_error<T>(result: Result<T>, kind: ErrorKind, message: &str) {
-    let Err(error) = result else { panic!("there was no error; expected `{message}`") };
-    assert_eq!((error.kind(), error.to_string().as_str()), (kind, message));
 }

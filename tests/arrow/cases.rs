@@ -11,8 +11,7 @@ use twinpath::arrow::arrow_buffer::NullBuffer;
 use twinpath::arrow::arrow_schema::DataType;
 use twinpath::{AnyArray, AnySlice, Complex, Device, ErrorKind, Formula, Result, Scalar, with_element};
 
-use crate::assert_error;
-use crate::data::{assert_same, column, cut, eval, plan, random_column, scalars, table};
+use crate::data::{assert_error, assert_same, column, cut, eval, plan, random_column, scalars, table};
 
 crate::tests![sliced, division, logic_follows_sql, reductions_of_nothing, dictionaries_and_nulls, host_slices];
 

@@ -9,7 +9,7 @@ use twinpath::arrow::arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray
 use twinpath::arrow::arrow_buffer::NullBuffer;
 use twinpath::arrow::arrow_schema::DataType;
 use twinpath::arrow::{NewColumn, Plan, Value};
-use twinpath::{Device, Result, Scalar};
+use twinpath::{Device, ErrorKind, Result, Scalar};
 
 pub(crate) static TYPES: &[DataType] = {
     use DataType::*;
@@ -119,4 +119,10 @@ pub(crate) fn eval(device: &Device, text: &str, batches: &[RecordBatch]) -> Resu
         Value::Column(_, chunks) => chunks.iter().flat_map(|chunk| scalars(chunk)).collect(),
         Value::Scalar(value) => vec![value],
     })
+}
+
+#[track_caller]
+pub(crate) fn assert_error<T>(result: Result<T>, kind: ErrorKind, message: &str) {
+    let Err(error) = result else { panic!("there was no error; expected `{message}`") };
+    assert_eq!((error.kind(), error.to_string().as_str()), (kind, message));
 }

@@ -7,8 +7,7 @@ use twinpath::arrow::arrow_array::{ArrayRef, Float16Array, Float32Array, Int32Ar
 use twinpath::arrow::arrow_buffer::NullBuffer;
 use twinpath::{AnySlice, DType, Device, ErrorKind, Formula, Result, Scalar, f16, with_element};
 
-use crate::assert_error;
-use crate::data::{cut, eval, plan, streamed, table};
+use crate::data::{assert_error, cut, eval, plan, streamed, table};
 
 crate::tests![
     arithmetic_at_the_edges,

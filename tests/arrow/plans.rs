@@ -7,8 +7,7 @@ use twinpath::arrow::arrow_schema::{ArrowError, DataType, Schema};
 use twinpath::arrow::{NewColumn, Plan};
 use twinpath::{Device, Error, ErrorKind, Result, Scalar};
 
-use crate::assert_error;
-use crate::data::{column, plan, streamed, table};
+use crate::data::{assert_error, column, plan, streamed, table};
 
 crate::tests![
     assignments,

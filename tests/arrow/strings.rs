@@ -11,7 +11,7 @@ use twinpath::arrow::arrow_buffer::NullBuffer;
 use twinpath::arrow::{count_keywords, count_keywords_with_progress};
 use twinpath::{CountOptions, Device, ErrorKind, KeywordCounter, Keywords, Result, Split, WordRule};
 
-use crate::assert_error;
+use crate::data::assert_error;
 
 crate::tests![a_row_ends_a_word, nulls_hide_their_text, a_failed_count_adds_nothing];
 

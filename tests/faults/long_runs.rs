@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use twinpath::{Device, Formula, Phase, Result, s};
 
-use crate::{DRIVER_SLACK, free_on_gpu, host, is_set, on_sixteen_threads};
+use crate::host;
+use crate::support::{DRIVER_SLACK, free_on_gpu, is_set, on_sixteen_threads};
 
 #[derive(Debug)]
 struct Held {

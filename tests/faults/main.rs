@@ -7,15 +7,15 @@
 mod host;
 mod long_runs;
 mod memory;
+mod support;
 mod work;
 
 use std::process::ExitCode;
-use std::sync::Barrier;
-use std::{env, thread};
 
 use libtest_mimic::{Arguments, Trial};
 use twinpath::{Backend, Device, Result};
 
+use crate::support::{is_set, on_sixteen_threads};
 use crate::work::JOBS;
 
 type Test = fn(&Device) -> Result<()>;
@@ -28,9 +28,6 @@ const TESTS: &[(&str, Test)] = &[
     ("a_timed_long_run_is_flat", |device| long_runs::operations_are_flat(device, true)),
     ("new_expressions_are_flat", long_runs::new_expressions_are_flat),
 ];
-
-/// What the driver may take for itself meanwhile, as for code that it loads.
-const DRIVER_SLACK: u64 = 4 << 20;
 
 fn main() -> ExitCode {
     let gpus = twinpath::gpus();
@@ -46,30 +43,6 @@ fn main() -> ExitCode {
         trials.push(missing.with_ignored_flag(!is_set("TWINPATH_REQUIRE_CUDA")));
     }
     libtest_mimic::run(&Arguments { test_threads: Some(1), ..Arguments::from_args() }, trials).exit_code()
-}
-
-fn is_set(variable: &str) -> bool {
-    env::var_os(variable).is_some_and(|value| value == "1")
-}
-
-/// The driver's own figure, for a GPU.
-fn free_on_gpu(device: &Device) -> Option<u64> {
-    let info = device.info();
-    info.gpu.and(info.free_memory)
-}
-
-fn on_sixteen_threads(work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
-    let (start, work) = (&Barrier::new(16), &work);
-    thread::scope(|scope| {
-        let spawn = |index| {
-            scope.spawn(move || {
-                start.wait();
-                work(index)
-            })
-        };
-        let threads: Vec<_> = (0..16).map(spawn).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
-    })
 }
 
 /// Each starts at another job, and some trim and time the device under the others' feet.

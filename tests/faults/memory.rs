@@ -2,8 +2,9 @@
 
 use twinpath::{Device, Error, ErrorKind, Result, Vector};
 
+use crate::host;
+use crate::support::{DRIVER_SLACK, free_on_gpu};
 use crate::work::{JOBS, do_all};
-use crate::{DRIVER_SLACK, free_on_gpu, host};
 
 pub(crate) fn none_is_kept(device: &Device) -> Result<()> {
     // The libraries' code stays loaded for the process. Another device loads it, so this one starts with nothing.

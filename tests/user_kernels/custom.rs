@@ -4,7 +4,7 @@ use twinpath::cuda::{Argument, CustomOp, Grid, HostArguments, Program, args};
 use twinpath::ndarray::{Array2, Ix1, Ix2};
 use twinpath::{Comparison, Device, ErrorKind, Matrix, Result, Tolerance, compare_backends, s};
 
-use crate::{Test, assert_error, tests};
+use crate::support::{Test, assert_error, tests};
 
 pub(crate) const ON_EITHER: &[(&str, Test)] = tests![one_call_serves_both_backends, both_backends_refuse_alike];
 pub(crate) const ON_GPU: &[(&str, Test)] = tests![the_comparison_finds_a_difference];

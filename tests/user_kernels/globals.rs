@@ -3,7 +3,7 @@
 use twinpath::cuda::{Argument, Grid, Module, Program, args};
 use twinpath::{Device, ErrorKind, Result, Vector, s};
 
-use crate::{Test, assert_error, tests};
+use crate::support::{Test, assert_error, tests};
 
 pub(crate) const ON_GPU: &[(&str, Test)] =
     tests![globals_are_set_updated_and_read, wrong_globals_are_refused, an_argument_fills_a_global_for_its_own_launch,];

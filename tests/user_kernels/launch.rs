@@ -4,7 +4,7 @@ use twinpath::cuda::{Argument, Grid, args};
 use twinpath::ndarray::{Array2, Array3};
 use twinpath::{Complex, Device, ErrorKind, Padding, Phase, Result, Volume, coordinate, f16, s};
 
-use crate::{Test, assert_error, kernel, tests};
+use crate::support::{Test, assert_error, kernel, tests};
 
 pub(crate) const ON_GPU: &[(&str, Test)] = tests![
     kernels_and_built_in_work_keep_their_order,

@@ -4,23 +4,16 @@ mod custom;
 mod globals;
 mod launch;
 mod modules;
+mod support;
 
 use std::env;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Trial};
-use twinpath::cuda::{Grid, Kernel, Module, Program, args};
+use twinpath::cuda::{Grid, args};
 use twinpath::{Device, ErrorKind, Result};
 
-type Test = fn(&Device) -> Result<()>;
-
-/// Lists functions as tests of their own names.
-macro_rules! tests {
-    ($($test:ident),+ $(,)?) => {
-        &[$((stringify!($test), $test as crate::Test)),+]
-    };
-}
-pub(crate) use tests;
+use crate::support::{Test, assert_error, kernel, tests};
 
 const FAULTING_CHILD: &str = "TWINPATH_TEST_FAULT";
 
@@ -48,17 +41,6 @@ fn trial(backend: &'static str, name: &str, test: Test) -> Trial {
         }
         Ok(Completion::Completed)
     })
-}
-
-/// The kernel `k` of some source.
-fn kernel(device: &Device, source: &str) -> Result<Kernel> {
-    Module::compile(device, &Program::new("test.cu", source))?.kernel("k")
-}
-
-#[track_caller]
-fn assert_error<T>(result: Result<T>, kind: ErrorKind, part: &str) {
-    let Err(error) = result else { panic!("there was no error; expected `{part}`") };
-    assert!(error.kind() == kind && error.to_string().contains(part), "{error:?}\nis not {kind:?} with `{part}`");
 }
 
 /// Only a restart cures that, so it happens in a child.

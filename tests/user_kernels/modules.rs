@@ -7,7 +7,7 @@ use twinpath::cuda::index::c;
 use twinpath::cuda::{Architecture, Grid, Module, Program, args, program_of};
 use twinpath::{Device, ErrorKind, Result};
 
-use crate::{Test, assert_error, tests};
+use crate::support::{Test, assert_error, tests};
 
 pub(crate) const ON_GPU: &[(&str, Test)] = tests![
     thirty_generated_kernels_share_a_module,

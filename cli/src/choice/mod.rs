@@ -1,21 +1,11 @@
 //! Whether a command under `auto` finishes sooner on a GPU, going by the benchmarks' measurements.
 
+mod measured;
 #[rustfmt::skip]
 mod rates;
 
+pub(crate) use measured::Rates;
 pub(crate) use rates::{ADD, COUNT, GAUSSIAN, LOWPASS, MATVEC, SUM};
-
-/// How fast one kind of work went on data in host memory, in bytes of input a second.
-#[derive(Clone, Copy)]
-pub(crate) struct Rates {
-    /// The seconds that a process spends on starting and ending its use of a GPU.
-    opening: f64,
-    /// With the transfers.
-    gpu: f64,
-    one_thread: f64,
-    /// On [`rates::THREADS`] of them.
-    threads: f64,
-}
 
 impl Rates {
     pub(crate) fn gpu_is_faster(self, bytes: u64, cpu_threads: usize) -> bool {

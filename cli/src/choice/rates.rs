@@ -1,6 +1,6 @@
 //! Written by `bench/report.py` from `docs/performance/h100.json`.
 
-use super::Rates;
+use super::measured::Rates;
 
 pub(super) const THREADS: f64 = 16.0;
 pub(crate) const ADD: Rates = Rates { opening: 0.27, gpu: 12.09e9, one_thread: 2.99e9, threads: 26.62e9 };

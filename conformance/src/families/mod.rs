@@ -26,9 +26,12 @@ mod threads;
 mod transfers;
 mod volumes;
 
-use crate::Family;
+use twinpath_core::Device;
 
-pub(crate) const ALL: &[Family] = &[
+use crate::check::Plan;
+use crate::{Failure, Options, Report};
+
+const ALL: &[Family] = &[
     Family { name: "transfers", plan: transfers::plan },
     Family { name: "casts", plan: casts::plan },
     Family { name: "elementwise", plan: elementwise::plan },
@@ -52,3 +55,29 @@ pub(crate) const ALL: &[Family] = &[
     Family { name: "replay", plan: replay::plan },
     Family { name: "threads", plan: threads::plan },
 ];
+
+/// The checks of one family of operations.
+#[derive(Debug)]
+pub struct Family {
+    name: &'static str,
+    plan: fn(&mut Plan),
+}
+
+/// Every family, the most basic first. A later version may add more.
+pub fn families() -> &'static [Family] {
+    ALL
+}
+
+impl Family {
+    /// One word in lower case, such as `casts`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Runs every check, on several threads, and goes on after one fails.
+    pub fn run(&self, device: &Device, reference: &Device, options: &Options) -> Result<Report, Failure> {
+        let mut plan = Plan::default();
+        (self.plan)(&mut plan);
+        plan.run(self.name, device, reference, options)
+    }
+}

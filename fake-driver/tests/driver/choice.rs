@@ -5,7 +5,8 @@ use std::{env, fs};
 
 use twinpath::{ErrorKind, Result};
 
-use crate::{controls, is_unavailable, work};
+use crate::memory::work;
+use crate::support::{controls, is_unavailable};
 
 pub(crate) fn threads_keep_their_context() -> Result<()> {
     let controls = controls();

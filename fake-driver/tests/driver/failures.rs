@@ -3,7 +3,7 @@
 use twinpath::cuda::{CudaBackend, GpuChoice};
 use twinpath::{AnySlice, CountOptions, Device, Error, ErrorKind, Formula, Keywords, Result, WordRule};
 
-use crate::{controls, is_unavailable};
+use crate::support::{controls, is_unavailable};
 
 const OUT_OF_MEMORY: u32 = 2;
 const ILLEGAL_ADDRESS: u32 = 700;

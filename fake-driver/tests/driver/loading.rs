@@ -5,7 +5,7 @@ use std::thread;
 
 use twinpath::Result;
 
-use crate::controls;
+use crate::support::controls;
 
 pub(crate) fn racing_threads_load_a_kernel_once() -> Result<()> {
     let (controls, start) = (controls(), Barrier::new(4));

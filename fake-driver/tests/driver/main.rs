@@ -5,6 +5,7 @@ mod failures;
 mod loading;
 mod memory;
 mod replay;
+mod support;
 
 use std::env::{self, consts};
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use twinpath::{ErrorKind, Result};
 use twinpath_kernels::Compiler;
 
 use crate::memory::work;
+use crate::support::{controls, is_unavailable};
 
 type Test = fn() -> Result<()>;
 type Settings = &'static [(&'static str, &'static str)];
@@ -125,37 +127,6 @@ fn run_child(name: &str, settings: Settings) -> Result<Completion, Failed> {
     }
 }
 
-/// The fake driver's own functions.
-struct Controls {
-    fail_after: extern "C" fn(usize, u32),
-    has_failed: extern "C" fn() -> bool,
-    cancel_failure: extern "C" fn(),
-    unbalanced: extern "C" fn() -> usize,
-    modules: extern "C" fn() -> usize,
-    loads: extern "C" fn() -> usize,
-    take_launches: extern "C" fn() -> usize,
-    current_context: extern "C" fn() -> usize,
-    push_context: extern "C" fn(usize) -> u32,
-}
-
-fn controls() -> Controls {
-    // SAFETY: this is the fake driver, the types are those of its functions, and it is never unloaded.
-    unsafe {
-        let library = Box::leak(Box::new(libloading::Library::new("libcuda.so").unwrap()));
-        Controls {
-            fail_after: *library.get(b"fake_fail_after").unwrap(),
-            has_failed: *library.get(b"fake_has_failed").unwrap(),
-            cancel_failure: *library.get(b"fake_cancel_failure").unwrap(),
-            unbalanced: *library.get(b"fake_unbalanced").unwrap(),
-            modules: *library.get(b"fake_modules").unwrap(),
-            take_launches: *library.get(b"fake_take_launches").unwrap(),
-            loads: *library.get(b"fake_loads").unwrap(),
-            current_context: *library.get(b"fake_current_context").unwrap(),
-            push_context: *library.get(b"cuCtxPushCurrent_v2").unwrap(),
-        }
-    }
-}
-
 fn only_ffts_fail() -> Result<()> {
     let array = twinpath::open("cuda")?.upload(&[1.0_f32, 2.0])?;
     let error = array.rfftn().unwrap_err();
@@ -217,13 +188,5 @@ fn a_forked_child_never_calls_the_driver() -> Result<()> {
     drop((array, pinned, device));
     assert!(!(controls.has_failed)(), "the driver was called");
     assert_eq!((controls.unbalanced)(), held);
-    Ok(())
-}
-
-fn is_unavailable(advice: &str) -> Result<()> {
-    let error = twinpath::open("cuda").unwrap_err();
-    assert!(error.kind() == ErrorKind::Unavailable && error.to_string().contains(advice), "{error:?}");
-    let device = twinpath::auto();
-    assert_eq!((device.info().id.as_str(), device.fallback_reason().unwrap().to_string()), ("cpu", error.to_string()));
     Ok(())
 }

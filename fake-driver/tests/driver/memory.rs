@@ -2,7 +2,7 @@
 
 use twinpath::{AnySlice, CountOptions, Device, ErrorKind, Formula, Keywords, Result, WordRule};
 
-use crate::controls;
+use crate::support::controls;
 
 fn free(device: &Device) -> u64 {
     device.info().free_memory.unwrap()

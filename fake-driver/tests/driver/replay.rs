@@ -2,8 +2,8 @@
 
 use twinpath::{Matrix, Phase, Result, SeparableFilter};
 
-use crate::controls;
 use crate::failures::fail_each_call;
+use crate::support::controls;
 
 /// It needs a temporary, scratch for the sum, and constants for the filter.
 fn own_kernels(a: &mut Matrix<f32>) -> Result<()> {

@@ -3,7 +3,24 @@
 //! This is no preprocessor: it also sees directives in comments, strings and dead branches. That errs on the safe
 //! side, where the only cost is a compile.
 
+use std::borrow::Cow;
+
 use super::program::Program;
+
+/// The name and the text of the header that every program may include.
+const OWN_HEADER: (&str, &str) = ("twinpath.cuh", include_str!("../../include/twinpath.cuh"));
+
+impl Program {
+    /// The program with `twinpath.cuh` among its headers, if it includes anything that it does not hold.
+    pub(super) fn with_own_header(&self) -> Cow<'_, Self> {
+        let (name, text) = OWN_HEADER;
+        if may_read_files(self) && self.headers.iter().all(|(header, _)| header != name) {
+            Cow::Owned(self.clone().with_header(name, text))
+        } else {
+            Cow::Borrowed(self)
+        }
+    }
+}
 
 /// Whether the result may depend on anything but the program's own texts.
 pub(super) fn may_read_files(program: &Program) -> bool {

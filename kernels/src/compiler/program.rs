@@ -1,15 +1,11 @@
 //! What goes into the compiler, and what comes out.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
 use twinpath_core::{Error, ErrorKind, Result};
-
-/// The name and the text of the header that every program may include.
-const OWN_HEADER: (&str, &str) = ("twinpath.cuh", include_str!("../../include/twinpath.cuh"));
 
 /// CUDA C++ source, with what is needed to compile it. It displays as its source.
 ///
@@ -82,16 +78,6 @@ impl Program {
     #[must_use]
     pub fn with_fresh_compile(self) -> Self {
         Self { fresh: true, ..self }
-    }
-
-    /// The program with `twinpath.cuh` among its headers, if it includes anything that it does not hold.
-    pub(super) fn with_own_header(&self) -> Cow<'_, Self> {
-        let (name, text) = OWN_HEADER;
-        if super::includes::may_read_files(self) && self.headers.iter().all(|(header, _)| header != name) {
-            Cow::Owned(self.clone().with_header(name, text))
-        } else {
-            Cow::Borrowed(self)
-        }
     }
 
     /// Refuses NULs, at which the compiler would quietly stop reading, and two headers of one name.
