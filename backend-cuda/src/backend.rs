@@ -4,29 +4,28 @@ use std::ffi::c_void;
 use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
-use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MapRows, MatMul,
-    MemoryLedger, Pipeline, Recorded, Reduce, Stopwatch, Upload,
-};
-use twinpath_core::{DType, Phase, Result};
-use twinpath_kernels::{Architecture, Compiler};
+use twinpath_core::Result;
+use twinpath_kernels::{Architecture, Compiler, Kernel};
 
 use crate::context::Context;
-use crate::count::{self, TextLanes};
+use crate::count::lanes::TextLanes;
+use crate::driver;
+use crate::fft::cufft::FftPlans;
 use crate::gpu::{Gpu, GpuChoice};
-use crate::launch::LoadedKernels;
-use crate::matmul::{self, Products};
-use crate::memory::{PinnedMemory, Pool};
-use crate::pipeline::{self, Pipes};
+use crate::matmul::cublas::Products;
+use crate::memory::Pool;
+use crate::module::{Function, Module};
+use crate::pipeline::pipes::Pipes;
+use crate::recent::Recent;
 use crate::stream::Stream;
 use crate::timing::Timeline;
-use crate::transfer::Staging;
-use crate::{convolve, driver, fft, reduce, replay};
+use crate::transfer::staging::Staging;
 
 /// Computes on an NVIDIA GPU. [`Device::downcast`](twinpath_core::Device::downcast) reaches it from a device.
 pub struct CudaBackend {
-    pub(crate) kernels: LoadedKernels,
-    pub(crate) fft_plans: fft::Plans,
+    /// They have a bound, since a program that takes expressions from its users may never see the same one twice.
+    pub(crate) kernels: Recent<Kernel, (Module, Function), 1024>,
+    pub(crate) fft_plans: FftPlans,
     pub(crate) products: Products,
     pub(crate) staging: Staging,
     pub(crate) text_lanes: TextLanes,
@@ -56,8 +55,8 @@ impl CudaBackend {
         let compiler = Compiler::load(Some(driver::load()?), Some(architecture))?;
         let stream = Arc::new(Stream::new(&Context::retain(gpu.handle)?)?);
         Ok(Self {
-            kernels: LoadedKernels::default(),
-            fft_plans: fft::Plans::default(),
+            kernels: Recent::default(),
+            fft_plans: FftPlans::default(),
             products: Products::default(),
             staging: Staging::new(std::thread::available_parallelism().map_or(1, NonZero::get)),
             text_lanes: TextLanes::new(),
@@ -92,113 +91,5 @@ impl CudaBackend {
 
     pub(crate) fn most_shared_bytes(&self) -> usize {
         self.gpu.most_shared_bytes
-    }
-}
-
-// SAFETY: the kernels write every element of their destination and nothing else, work and frees run in the order
-// of one stream, and each transfer waits until it is done with the host's memory.
-unsafe impl ComputeBackend for CudaBackend {
-    fn info(&self) -> DeviceInfo {
-        self.gpu.describe(self.stream.context().free_memory().ok())
-    }
-
-    fn ledger(&self) -> &MemoryLedger {
-        self.pool.ledger()
-    }
-
-    fn stopwatch(&self) -> &Stopwatch {
-        &self.timeline.stopwatch
-    }
-
-    fn allocate(&self, dtype: DType, len: usize) -> Result<Buffer> {
-        let memory = self.take_memory(len.saturating_mul(dtype.size()))?;
-        Ok(Buffer::new(memory.address(), memory))
-    }
-
-    fn allocate_pinned(&self, dtype: DType, len: usize) -> Result<Buffer> {
-        let pin = || PinnedMemory::new(self.stream.context(), len.saturating_mul(dtype.size()));
-        let memory = self.timeline.stopwatch.time(Phase::Allocate, pin)?;
-        Ok(Buffer::new(memory.start().expose_provenance(), memory))
-    }
-
-    fn pooled_bytes(&self) -> Result<u64> {
-        self.pool.pooled_bytes()
-    }
-
-    fn trim(&self) -> Result<()> {
-        driver::refuse_if_inherited()?;
-        self.staging.release();
-        self.fft_plans.clear();
-        self.products.close();
-        self.text_lanes.release();
-        self.pipes.release();
-        self.pool.trim()
-    }
-
-    fn upload(&self, job: Upload<'_>) -> Result<()> {
-        self.copy_up(job)
-    }
-
-    fn download(&self, job: Download<'_>) -> Result<()> {
-        self.copy_down(job)
-    }
-
-    fn map(&self, job: &Map<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::map::plan(job)?)
-    }
-
-    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
-        reduce::run(self, job)
-    }
-
-    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
-        reduce::holds_rows(self, job)
-    }
-
-    fn map_rows(&self, job: &MapRows<'_>) -> Result<()> {
-        reduce::map_rows(self, job)
-    }
-
-    fn gather(&self, job: &Gather<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::gather::plan(job)?)
-    }
-
-    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
-        driver::refuse_if_inherited()?;
-        matmul::run(self, job)
-    }
-
-    fn fft(&self, job: &Fft<'_>) -> Result<()> {
-        driver::refuse_if_inherited()?;
-        fft::run(self, job)
-    }
-
-    fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
-        convolve::run(self, job)
-    }
-
-    fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::count::plan(job)?)
-    }
-
-    fn upload_and_count_keywords(&self, text: Upload<'_>, job: &CountKeywords<'_>, stream: usize) -> Result<()> {
-        driver::refuse_if_inherited()?;
-        count::stream(self, text, job, stream)
-    }
-
-    fn run_pipeline(&self, job: &Pipeline<'_>) -> Result<()> {
-        driver::refuse_if_inherited()?;
-        pipeline::run(self, job)
-    }
-
-    unsafe fn prepare_replay(&self, jobs: Vec<Recorded>) -> Result<Vec<Recorded>> {
-        driver::refuse_if_inherited()?;
-        // SAFETY: the caller's promise.
-        unsafe { replay::prepare(self, jobs) }
-    }
-
-    fn synchronize(&self) -> Result<()> {
-        self.stream.synchronize()?;
-        self.timeline.settle()
     }
 }

@@ -8,11 +8,7 @@ use twinpath_kernels::{Compiled, Kernel, Launch};
 use crate::memory::DeviceMemory;
 use crate::module::{Function, Geometry, Module};
 use crate::notes::{NotedLaunch, if_noting};
-use crate::recent::Recent;
 use crate::{CudaBackend, driver};
-
-/// It has a bound, since a program that takes expressions from its users may never see the same one twice.
-pub(crate) type LoadedKernels = Recent<Kernel, (Module, Function), 1024>;
 
 impl CudaBackend {
     /// Queues a launch that the kernels crate planned from a descriptor.

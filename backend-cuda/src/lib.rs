@@ -6,6 +6,7 @@
 //! For kernels of your own, compile a [`Program`] into a [`Module`], and launch its [`Kernel`]s on a [`Grid`] with
 //! [`args!`]. A [`CustomOp`] adds a twin for the CPU.
 
+mod allocate;
 mod backend;
 mod context;
 mod convolve;
@@ -29,7 +30,122 @@ mod timing;
 mod transfer;
 mod user;
 
+use crate::memory::PinnedMemory;
+use twinpath_core::backend::{
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MapRows, MatMul,
+    MemoryLedger, Pipeline, Recorded, Reduce, Stopwatch, Upload,
+};
+use twinpath_core::{DType, Phase, Result};
+
 pub use backend::CudaBackend;
 pub use gpu::{GpuChoice, gpus};
 pub use twinpath_kernels::{Architecture, Compiled, Program, cache, index};
 pub use user::{Argument, CustomOp, Global, Grid, HostArguments, Kernel, Module, program_of};
+
+// SAFETY: the kernels write every element of their destination and nothing else, work and frees run in the order
+// of one stream, and each transfer waits until it is done with the host's memory.
+unsafe impl ComputeBackend for CudaBackend {
+    fn info(&self) -> DeviceInfo {
+        self.gpu.describe(self.stream.context().free_memory().ok())
+    }
+
+    fn ledger(&self) -> &MemoryLedger {
+        self.pool.ledger()
+    }
+
+    fn stopwatch(&self) -> &Stopwatch {
+        &self.timeline.stopwatch
+    }
+
+    fn allocate(&self, dtype: DType, len: usize) -> Result<Buffer> {
+        let memory = self.take_memory(len.saturating_mul(dtype.size()))?;
+        Ok(Buffer::new(memory.address(), memory))
+    }
+
+    fn allocate_pinned(&self, dtype: DType, len: usize) -> Result<Buffer> {
+        let pin = || PinnedMemory::new(self.stream.context(), len.saturating_mul(dtype.size()));
+        let memory = self.timeline.stopwatch.time(Phase::Allocate, pin)?;
+        Ok(Buffer::new(memory.start().expose_provenance(), memory))
+    }
+
+    fn pooled_bytes(&self) -> Result<u64> {
+        self.pool.pooled_bytes()
+    }
+
+    fn trim(&self) -> Result<()> {
+        driver::refuse_if_inherited()?;
+        self.staging.release();
+        self.fft_plans.clear();
+        self.products.close();
+        self.text_lanes.release();
+        self.pipes.release();
+        self.pool.trim()
+    }
+
+    fn upload(&self, job: Upload<'_>) -> Result<()> {
+        self.copy_up(job)
+    }
+
+    fn download(&self, job: Download<'_>) -> Result<()> {
+        self.copy_down(job)
+    }
+
+    fn map(&self, job: &Map<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::map::plan(job)?)
+    }
+
+    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
+        reduce::run(self, job)
+    }
+
+    fn holds_rows(&self, job: &MapRows<'_>) -> bool {
+        reduce::holds_rows(self, job)
+    }
+
+    fn map_rows(&self, job: &MapRows<'_>) -> Result<()> {
+        reduce::map_rows(self, job)
+    }
+
+    fn gather(&self, job: &Gather<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::gather::plan(job)?)
+    }
+
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        driver::refuse_if_inherited()?;
+        matmul::run(self, job)
+    }
+
+    fn fft(&self, job: &Fft<'_>) -> Result<()> {
+        driver::refuse_if_inherited()?;
+        fft::run(self, job)
+    }
+
+    fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
+        convolve::run(self, job)
+    }
+
+    fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::count::plan(job)?)
+    }
+
+    fn upload_and_count_keywords(&self, text: Upload<'_>, job: &CountKeywords<'_>, stream: usize) -> Result<()> {
+        driver::refuse_if_inherited()?;
+        count::stream(self, text, job, stream)
+    }
+
+    fn run_pipeline(&self, job: &Pipeline<'_>) -> Result<()> {
+        driver::refuse_if_inherited()?;
+        pipeline::run(self, job)
+    }
+
+    unsafe fn prepare_replay(&self, jobs: Vec<Recorded>) -> Result<Vec<Recorded>> {
+        driver::refuse_if_inherited()?;
+        // SAFETY: the caller's promise.
+        unsafe { replay::prepare(self, jobs) }
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.stream.synchronize()?;
+        self.timeline.settle()
+    }
+}

@@ -105,8 +105,22 @@ impl Problem {
     }
 }
 
+/// The most recently used plan is last.
+#[derive(Default)]
+pub(crate) struct FftPlans(pub(super) Mutex<Vec<FftPlan>>);
+
+impl FftPlans {
+    pub(crate) fn clear(&self) {
+        lock(&self.0).clear();
+    }
+
+    pub(crate) fn clear_if_idle(&self) {
+        let _ = self.0.try_lock().map(|mut plans| plans.clear());
+    }
+}
+
 /// A plan that queues its work on one stream, and has no work area of its own.
-pub(super) struct Plan {
+pub(super) struct FftPlan {
     pub(super) problem: Problem,
     pub(super) work_bytes: usize,
     handle: Handle,
@@ -114,7 +128,7 @@ pub(super) struct Plan {
     stream: Arc<Stream>,
 }
 
-impl Plan {
+impl FftPlan {
     pub(super) fn new(problem: Problem, stream: &Arc<Stream>, target: Target) -> Result<Self> {
         let (cufft, mut handle) = (Cufft::get(target)?, 0);
         // SAFETY: `handle` is valid for the write.
@@ -153,7 +167,7 @@ impl Plan {
     }
 }
 
-impl Drop for Plan {
+impl Drop for FftPlan {
     fn drop(&mut self) {
         // Queued transforms read the plan's tables.
         let _ = self.stream.synchronize();

@@ -1,31 +1,15 @@
-//! Fourier transforms by cuFFT. Plans are kept, and each transform borrows its work area from the pool.
+//! Fourier transforms by cuFFT. FftPlans are kept, and each transform borrows its work area from the pool.
 
-mod cufft;
-
-use std::sync::Mutex;
+pub(crate) mod cufft;
 
 use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{Fft, FftKind};
 use twinpath_core::{ErrorKind, Phase, Result};
 
-use self::cufft::{Plan, Problem};
+use self::cufft::{FftPlan, Problem};
 use crate::CudaBackend;
 
 const MOST_PLANS: usize = 16;
-
-/// The most recently used plan is last.
-#[derive(Default)]
-pub(crate) struct Plans(Mutex<Vec<Plan>>);
-
-impl Plans {
-    pub(crate) fn clear(&self) {
-        lock(&self.0).clear();
-    }
-
-    pub(crate) fn clear_if_idle(&self) {
-        let _ = self.0.try_lock().map(|mut plans| plans.clear());
-    }
-}
 
 pub(crate) fn run(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
     transform(backend, job)
@@ -35,7 +19,7 @@ pub(crate) fn run(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
 fn transform(backend: &CudaBackend, job: &Fft<'_>) -> Result<()> {
     let problem = || Problem::new(job.kind, job.dtype, job.shape, job.batch);
     let wanted = problem()?;
-    let plan_for = |problem| Plan::new(problem, &backend.stream, backend.gpu.target()?);
+    let plan_for = |problem| FftPlan::new(problem, &backend.stream, backend.gpu.target()?);
     // Held to the end, because the work area is a setting of the plan.
     let mut plans = lock(&backend.fft_plans.0);
     let plan = match plans.iter().position(|plan| plan.problem == wanted) {

@@ -25,9 +25,9 @@ macro_rules! args {
 /// | `&mut array` or a writable view, contiguous | `T*` |
 /// | `&volume`, `&mut volume` | The same, with rows [`pitch`](Volume::pitch) elements apart if it is padded |
 /// | A number or a `bool` | The type of that size. A bare `1` is an `int`, `1.0` a `double`, a `usize` a `size_t` |
-pub struct Argument<'a>(pub(super) Kind<'a>);
+pub struct Argument<'a>(pub(super) Passed<'a>);
 
-pub(super) enum Kind<'a> {
+pub(super) enum Passed<'a> {
     Scalar(Scalar),
     Bytes(&'a [u8]),
     Read(AnyView<'a>, Passing<'a>),
@@ -49,36 +49,36 @@ pub(super) type Bytes = SmallVec<[u8; 16]>;
 impl<'a> Argument<'a> {
     /// An array of any layout, for a parameter `twinpath::View<const T, RANK>` from `#include <twinpath.cuh>`.
     pub fn view<T, D>(array: &'a ArrayBase<impl Access, T, D>) -> Self {
-        Self(Kind::Read(array.view().into_any(), Passing::View))
+        Self(Passed::Read(array.view().into_any(), Passing::View))
     }
 
     /// The same, for a `twinpath::View<T, RANK>` that the kernel writes.
     pub fn view_mut<T, D>(array: ArrayViewMut<'a, T, D>) -> Self {
-        Self(Kind::Written(array.into_any(), Passing::View))
+        Self(Passed::Written(array.into_any(), Passing::View))
     }
 
     /// A number in generic code. One of a known type needs only `from`.
     pub fn scalar(value: impl Into<Scalar>) -> Self {
-        Self(Kind::Scalar(value.into()))
+        Self(Passed::Scalar(value.into()))
     }
 
     /// A struct or a vector type by value, as the bytes of its C++ layout.
     pub fn bytes(bytes: &'a [u8]) -> Self {
-        Self(Kind::Bytes(bytes))
+        Self(Passed::Bytes(bytes))
     }
 
     /// No parameter: before the launch, the contiguous `array` is copied to the start of the global `name`.
     ///
     /// The copy stays on the GPU, and no other thread's launch of this kind comes between it and the kernel.
     pub fn global<T, D>(name: &'a str, array: &'a ArrayBase<impl Access, T, D>) -> Self {
-        Self(Kind::Read(array.view().into_any(), Passing::Global(name)))
+        Self(Passed::Read(array.view().into_any(), Passing::Global(name)))
     }
 
     pub(super) fn array(&self) -> Option<(AnyView<'_>, Passing<'a>)> {
         match &self.0 {
-            Kind::Read(array, passing) => Some((array.view(), *passing)),
-            Kind::Written(array, passing) => Some((array.view(), *passing)),
-            Kind::Scalar(_) | Kind::Bytes(_) => None,
+            Passed::Read(array, passing) => Some((array.view(), *passing)),
+            Passed::Written(array, passing) => Some((array.view(), *passing)),
+            Passed::Scalar(_) | Passed::Bytes(_) => None,
         }
     }
 
@@ -124,9 +124,9 @@ impl<'a> Argument<'a> {
                 }
                 Some(bytes)
             }
-            (Kind::Scalar(scalar), _) => Some(with_element!(scalar.dtype(), T => bytes_of(scalar.cast::<T>()))),
-            (Kind::Bytes(bytes), _) => Some(Bytes::from_slice(bytes)),
-            (Kind::Read(..) | Kind::Written(..), None) => unreachable!("these hold arrays"),
+            (Passed::Scalar(scalar), _) => Some(with_element!(scalar.dtype(), T => bytes_of(scalar.cast::<T>()))),
+            (Passed::Bytes(bytes), _) => Some(Bytes::from_slice(bytes)),
+            (Passed::Read(..) | Passed::Written(..), None) => unreachable!("these hold arrays"),
         }
     }
 }
@@ -168,7 +168,7 @@ impl<'a, S: Access, T, D> From<&'a ArrayBase<S, T, D>> for Argument<'a> {
 
 impl<'a, T, D> From<ArrayBase<Shared<'a>, T, D>> for Argument<'a> {
     fn from(view: ArrayBase<Shared<'a>, T, D>) -> Self {
-        Self(Kind::Read(view.into_any(), Passing::Pointer))
+        Self(Passed::Read(view.into_any(), Passing::Pointer))
     }
 }
 
@@ -180,19 +180,19 @@ impl<'a, S: WriteAccess, T, D> From<&'a mut ArrayBase<S, T, D>> for Argument<'a>
 
 impl<'a, T, D> From<ArrayBase<Exclusive<'a>, T, D>> for Argument<'a> {
     fn from(view: ArrayBase<Exclusive<'a>, T, D>) -> Self {
-        Self(Kind::Written(view.into_any(), Passing::Pointer))
+        Self(Passed::Written(view.into_any(), Passing::Pointer))
     }
 }
 
 impl<'a, T: Element> From<&'a Volume<T>> for Argument<'a> {
     fn from(volume: &'a Volume<T>) -> Self {
-        Self(Kind::Read(volume.view().into_any(), Passing::Volume))
+        Self(Passed::Read(volume.view().into_any(), Passing::Volume))
     }
 }
 
 impl<'a, T: Element> From<&'a mut Volume<T>> for Argument<'a> {
     fn from(volume: &'a mut Volume<T>) -> Self {
-        Self(Kind::Written(volume.view_mut().into_any(), Passing::Volume))
+        Self(Passed::Written(volume.view_mut().into_any(), Passing::Volume))
     }
 }
 
@@ -204,7 +204,7 @@ impl fmt::Debug for Argument<'_> {
                 let noun = if matches!(passing, Passing::View) { "a view" } else { "an array" };
                 write!(f, "{noun} of {} {:?}", array.dtype(), array.shape())
             }
-            (Kind::Scalar(scalar), _) => write!(f, "the {} {scalar}", scalar.dtype()),
+            (Passed::Scalar(scalar), _) => write!(f, "the {} {scalar}", scalar.dtype()),
             _ => f.write_str("a struct"),
         }
     }

@@ -6,7 +6,7 @@ use twinpath_core::ndarray::{ArrayView, ArrayViewMut, Dimension};
 use twinpath_core::{Device, Element, Error, ErrorKind, Phase, Result};
 use twinpath_kernels::Program;
 
-use super::argument::Kind;
+use super::argument::Passed;
 use super::{Argument, Grid, Kernel, Module};
 use crate::CudaBackend;
 
@@ -88,7 +88,7 @@ pub struct HostArguments<'a>(Vec<Option<Argument<'a>>>);
 impl<'a> HostArguments<'a> {
     /// An array, a view, a volume's voxels or a global's values, that was passed for reading.
     pub fn array<T: Element, D: Dimension>(&self, index: usize) -> Result<ArrayView<'a, T, D>> {
-        let Kind::Read(array, _) = &self.get(index)?.0 else { return Err(self.is_not(index, "an array to read")) };
+        let Passed::Read(array, _) = &self.get(index)?.0 else { return Err(self.is_not(index, "an array to read")) };
         let typed = array.clone().into_typed::<T>().and_then(|array| array.into_dimensionality::<D>());
         typed
             .and_then(|array| array.into_ndarray_view())
@@ -98,8 +98,8 @@ impl<'a> HostArguments<'a> {
     /// One that was passed for writing. It can be taken once.
     pub fn array_mut<T: Element, D: Dimension>(&mut self, index: usize) -> Result<ArrayViewMut<'a, T, D>> {
         self.get(index)?;
-        let Some(Argument(Kind::Written(array, _))) =
-            self.0[index].take_if(|argument| matches!(argument.0, Kind::Written(..)))
+        let Some(Argument(Passed::Written(array, _))) =
+            self.0[index].take_if(|argument| matches!(argument.0, Passed::Written(..)))
         else {
             return Err(self.is_not(index, "an array to write"));
         };
@@ -112,14 +112,14 @@ impl<'a> HostArguments<'a> {
     /// A number or a `bool`. A `usize` comes as a `u64`, and an `isize` as an `i64`.
     pub fn scalar<T: Element>(&self, index: usize) -> Result<T> {
         match self.get(index)?.0 {
-            Kind::Scalar(scalar) if scalar.dtype() == T::DTYPE => Ok(scalar.cast()),
+            Passed::Scalar(scalar) if scalar.dtype() == T::DTYPE => Ok(scalar.cast()),
             _ => Err(self.is_not(index, format_args!("one {}", T::DTYPE))),
         }
     }
 
     /// What [`Argument::bytes`] was given.
     pub fn bytes(&self, index: usize) -> Result<&'a [u8]> {
-        if let Kind::Bytes(bytes) = self.get(index)?.0 { Ok(bytes) } else { Err(self.is_not(index, "a struct")) }
+        if let Passed::Bytes(bytes) = self.get(index)?.0 { Ok(bytes) } else { Err(self.is_not(index, "a struct")) }
     }
 
     fn get(&self, index: usize) -> Result<&Argument<'a>> {
@@ -135,8 +135,8 @@ impl<'a> HostArguments<'a> {
     fn is_not(&self, index: usize, wanted: impl fmt::Display) -> Error {
         let argument = self.0[index].as_ref().expect("`get` has found it");
         let role = match argument.0 {
-            Kind::Read(..) => " to read",
-            Kind::Written(..) => " to write",
+            Passed::Read(..) => " to read",
+            Passed::Written(..) => " to write",
             _ => "",
         };
         Error::new(ErrorKind::Type, format!("argument {index} is {argument:?}{role}, not {wanted}"))

@@ -20,9 +20,17 @@ pub struct Global<T> {
     element: PhantomData<fn() -> T>,
 }
 
+impl Module {
+    /// The `__constant__` or `__device__` variable of this name, as elements of type `T`. Use `u8` for a struct.
+    pub fn global<T: Number>(&self, name: &str) -> Result<Global<T>> {
+        let (address, bytes) = self.find_global(name)?;
+        Global::new(self, name, address, bytes)
+    }
+}
+
 #[allow(clippy::len_without_is_empty, reason = "C++ has no empty variables")]
 impl<T: Number> Global<T> {
-    pub(super) fn new(module: &Module, name: &str, address: usize, bytes: usize) -> Result<Self> {
+    fn new(module: &Module, name: &str, address: usize, bytes: usize) -> Result<Self> {
         if !bytes.is_multiple_of(size_of::<T>()) {
             let message = format!("the global `{name}` has {bytes} bytes, which is no whole number of {}s", T::DTYPE);
             return Err(Error::new(ErrorKind::Type, message));

@@ -28,8 +28,15 @@ struct Fill {
     bytes: usize,
 }
 
+impl Module {
+    /// The `__global__` function of this name. It needs `extern "C"` only if it is overloaded or in a namespace.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Kernel::new(self, name, self.find_function(name)?)
+    }
+}
+
 impl Kernel {
-    pub(super) fn new(module: &Module, name: &str, function: Function) -> Result<Self> {
+    fn new(module: &Module, name: &str, function: Function) -> Result<Self> {
         let gpu = module.gpu();
         // SAFETY: the module is alive.
         let (limits, parameter_sizes) = gpu.stream.context().enter(|| unsafe {

@@ -4,15 +4,15 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use twinpath_core::{Device, Error, ErrorKind, Number, Phase, Result};
+use twinpath_core::{Device, Error, ErrorKind, Phase, Result};
 use twinpath_kernels::{Compiled, Image, Program};
 
-use super::{Global, Kernel};
+use crate::module::Function;
 use crate::{CudaBackend, module};
 
 /// Kernels and globals of your own, loaded on a GPU. Clones are cheap, and share the globals.
 ///
-/// It stays loaded while any clone, [`Kernel`] or [`Global`] of it lives.
+/// It stays loaded while any clone, [`Kernel`](super::Kernel) or [`Global`](super::Global) of it lives.
 #[derive(Clone)]
 pub struct Module(Arc<Loaded>);
 
@@ -72,8 +72,7 @@ impl Module {
         self.0.compiled.as_ref()
     }
 
-    /// The `__global__` function of this name. It needs `extern "C"` only if it is overloaded or in a namespace.
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+    pub(super) fn find_function(&self, name: &str) -> Result<Function> {
         let known = self.0.kernels.as_deref();
         let prefix = format!("_Z{}{name}", name.len());
         let mangled: Vec<_> = known.into_iter().flatten().filter(|symbol| symbol.starts_with(&prefix)).collect();
@@ -82,7 +81,7 @@ impl Module {
             (function, _) => function,
         };
         match function {
-            Some(function) => Kernel::new(self, name, function),
+            Some(function) => Ok(function),
             None if mangled.len() > 1 => {
                 let (module, count, symbols) = (&self.0.name, mangled.len(), listed(&mangled));
                 let message = format!("{module} has {count} kernels named `{name}`; ask for one of {symbols}");
@@ -90,12 +89,6 @@ impl Module {
             }
             None => Err(self.unknown("kernel", name, known)),
         }
-    }
-
-    /// The `__constant__` or `__device__` variable of this name, as elements of type `T`. Use `u8` for a struct.
-    pub fn global<T: Number>(&self, name: &str) -> Result<Global<T>> {
-        let (address, bytes) = self.find_global(name)?;
-        Global::new(self, name, address, bytes)
     }
 
     /// The address and the size.

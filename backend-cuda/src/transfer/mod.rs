@@ -3,57 +3,25 @@
 //! The driver stages ordinary memory through one thread, at a fraction of the bus's speed. So a large copy is cut
 //! into chunks, and several threads each pass theirs through a lane of pinned memory.
 
+pub(crate) mod staging;
+
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard};
 
 use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute};
-use twinpath_core::backend::threads::{lock, with_helpers};
+use twinpath_core::backend::threads::with_helpers;
 use twinpath_core::backend::{Download, Upload};
 use twinpath_core::{Phase, Result};
 
+use self::staging::{CHUNK, Lane};
 use crate::CudaBackend;
 use crate::context::Handle;
 use crate::driver::call;
-use crate::memory::PinnedMemory;
-use crate::stream::{Event, Stream};
-
-/// Large enough to hide the cost of a driver call, and small enough to stay in a core's cache.
-const CHUNK: usize = 2 << 20;
+use crate::stream::Event;
 
 /// A lane pays for its thread from this many bytes. A smaller copy is left to the driver.
 const BYTES_PER_LANE: usize = 2 << 20;
-
-/// More lanes than this only compete for the bus.
-const MOST_LANES: usize = 12;
-
-/// The lanes, each pinned when it is first needed and then kept, since pinning is slower than copying.
-pub(crate) struct Staging {
-    lanes: Vec<Mutex<Option<Lane>>>,
-    threads: usize,
-}
-
-/// Two slots, so that the host fills or empties one while the bus has the other.
-struct Lane {
-    memory: PinnedMemory,
-    /// Each follows the last copy queued on its slot.
-    slot_free: [Event; 2],
-}
-
-impl Lane {
-    fn new(stream: &Stream) -> Result<Self> {
-        let context = stream.context();
-        Ok(Self {
-            memory: PinnedMemory::new(context, 2 * CHUNK)?,
-            slot_free: [Event::new(context)?, Event::new(context)?],
-        })
-    }
-
-    fn slot(&self, slot: usize) -> *mut u8 {
-        self.memory.start().wrapping_add(slot * CHUNK)
-    }
-}
 
 /// A part of a copy, and the slot of the lane that it passes through.
 #[derive(Clone, Copy)]
@@ -61,27 +29,6 @@ struct Chunk {
     offset: usize,
     bytes: usize,
     slot: usize,
-}
-
-impl Staging {
-    pub(crate) fn new(threads: usize) -> Self {
-        let threads = threads.max(1);
-        Self { lanes: (0..threads.min(MOST_LANES)).map(|_| Mutex::new(None)).collect(), threads }
-    }
-
-    /// The host threads that a transfer may use.
-    pub(crate) fn threads(&self) -> usize {
-        self.threads
-    }
-
-    /// Unpins the lanes.
-    pub(crate) fn release(&self) {
-        (0..self.lanes.len()).for_each(|index| *self.lane(index) = None);
-    }
-
-    fn lane(&self, index: usize) -> MutexGuard<'_, Option<Lane>> {
-        lock(&self.lanes[index])
-    }
 }
 
 impl CudaBackend {

@@ -1,19 +1,17 @@
-//! Matrix-matrix products, by cuBLAS. It is loaded for the first of them, so nothing else needs it.
+//! cuBLAS's C interface, and a device's handle on it.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use twinpath_core::backend::threads::lock;
-use twinpath_core::backend::{Accumulation, BlasMatrix, MatMul};
-use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
+use twinpath_core::{Error, ErrorKind, Result};
 use twinpath_kernels::locate::{Library, Loaded, Release, Target};
 
 use crate::context::Handle;
+use crate::loading;
 use crate::stream::Stream;
-use crate::{CudaBackend, loading};
 
 const CUBLAS: Library = Library {
     name: "cuBLAS",
@@ -30,12 +28,6 @@ type Raw = *mut c_void;
 
 const SUCCESS: Status = 0;
 const ALLOC_FAILED: Status = 3;
-const REAL_32: c_int = 0;
-const REAL_64: c_int = 1;
-const COMPUTE_32: c_int = 68;
-const COMPUTE_64: c_int = 70;
-const COMPUTE_TF32: c_int = 77;
-const ANY_ALGORITHM: c_int = -1;
 
 /// `cublasGemmEx_64`. Each matrix is an address, a type and a pitch.
 #[rustfmt::skip]
@@ -50,8 +42,8 @@ type Gemm = unsafe extern "C" fn(
 #[derive(Default)]
 pub(crate) struct Products {
     /// One thread at a time may use a handle.
-    blas: Mutex<Option<Blas>>,
-    allows_tf32: AtomicBool,
+    pub(super) blas: Mutex<Option<Blas>>,
+    pub(super) allows_tf32: AtomicBool,
 }
 
 impl Products {
@@ -65,62 +57,12 @@ impl Products {
     }
 }
 
-impl CudaBackend {
-    /// Lets later f32 matrix-matrix products round their factors to TF32's 11 bits, for the tensor cores of
-    /// Ampere and newer GPUs. It is off at first.
-    pub fn allow_tf32(&self, allowed: bool) {
-        self.products.allows_tf32.store(allowed, Relaxed);
-    }
-}
-
-pub(crate) fn run(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
-    multiply(backend, job).map_err(|error| backend.stream.explain(error))
-}
-
-fn multiply(backend: &CudaBackend, job: &MatMul<'_>) -> Result<()> {
-    let doubles = [job.scale, f64::from(u8::from(job.accumulation == Accumulation::Add))];
-    let singles = doubles.map(|factor| factor as f32);
-    let (kind, compute, [scale, kept]) = match job.dtype {
-        DType::F32 => {
-            let compute = if backend.products.allows_tf32.load(Relaxed) { COMPUTE_TF32 } else { COMPUTE_32 };
-            (REAL_32, compute, singles.each_ref().map(|factor| ptr::from_ref(factor).cast()))
-        }
-        DType::F64 => (REAL_64, COMPUTE_64, doubles.each_ref().map(|factor| ptr::from_ref(factor).cast())),
-        dtype => return Err(Error::new(ErrorKind::Unsupported, format!("the CUDA backend has no matmul for {dtype}"))),
-    };
-    let mut slot = lock(&backend.products.blas);
-    let blas = match &mut *slot {
-        Some(blas) => blas,
-        empty => {
-            let open = || backend.making_room(|| Blas::open(&backend.stream, backend.gpu.target()?));
-            let opened = backend.timeline.stopwatch.time(Phase::Compile, open);
-            empty.insert(opened.map_err(|error| error.context("matmul"))?)
-        }
-    };
-    // cuBLAS goes by columns, so it sees each matrix that lies by rows as its transpose, and computes Bᵀ·Aᵀ.
-    let parts = |matrix: BlasMatrix<'_>| (c_int::from(!matrix.by_rows), matrix.place.address(), matrix.pitch as i64);
-    let [first, second, to] = [job.right, job.left, job.destination].map(parts);
-    let [rows, columns, inner] = [job.columns, job.rows, job.inner].map(|len| len as i64);
-    // SAFETY: the descriptor names matrices of these sizes and this type, and the factors are read before it returns.
-    #[rustfmt::skip]
-    let gemm = || blas.functions.check("cublasGemmEx", unsafe {
-        (blas.functions.gemm)(
-            blas.handle.0, first.0, second.0, rows, columns, inner,
-            scale, first.1, kind, first.2, second.1, kind, second.2,
-            kept, to.1, kind, to.2,
-            compute, ANY_ALGORITHM,
-        )
-    });
-    let launch = || backend.stream.context().enter(|| loading::between_loads(gemm));
-    backend.timeline.time(&backend.stream, Phase::Compute, launch)
-}
-
-struct Functions {
+pub(super) struct Functions {
     create: unsafe extern "C" fn(*mut Raw) -> Status,
     destroy: unsafe extern "C" fn(Raw) -> Status,
     set_stream: unsafe extern "C" fn(Raw, Raw) -> Status,
     describe: unsafe extern "C" fn(Status) -> *const c_char,
-    gemm: Gemm,
+    pub(super) gemm: Gemm,
 }
 
 impl Functions {
@@ -137,7 +79,7 @@ impl Functions {
         }
     }
 
-    fn check(&self, function: &str, status: Status) -> Result<()> {
+    pub(super) fn check(&self, function: &str, status: Status) -> Result<()> {
         if status == SUCCESS {
             return Ok(());
         }
@@ -149,14 +91,14 @@ impl Functions {
 }
 
 /// A cuBLAS handle that queues its work on a stream.
-struct Blas {
-    functions: Functions,
-    handle: Handle<Raw>,
+pub(super) struct Blas {
+    pub(super) functions: Functions,
+    pub(super) handle: Handle<Raw>,
     stream: Arc<Stream>,
 }
 
 impl Blas {
-    fn open(stream: &Arc<Stream>, target: Target) -> Result<Self> {
+    pub(super) fn open(stream: &Arc<Stream>, target: Target) -> Result<Self> {
         let functions = CUBLAS.find(target, Functions::of)?;
         stream.context().enter(|| {
             let mut handle = ptr::null_mut();

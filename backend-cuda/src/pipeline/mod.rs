@@ -4,7 +4,8 @@
 //! computes. Each of several threads has two slots of pinned memory, and fills or empties one while the GPU has the
 //! other. A chunk's results come down into the slot that its inputs went up from.
 
-use std::mem::MaybeUninit;
+pub(crate) mod pipes;
+
 use std::ops::Range;
 use std::slice;
 use std::sync::Mutex;
@@ -16,58 +17,15 @@ use twinpath_core::backend::Pipeline;
 use twinpath_core::backend::threads::{lock, with_helpers};
 use twinpath_core::{Phase, Result};
 
+use self::pipes::{Pipe, Slot};
 use crate::CudaBackend;
-use crate::memory::PinnedMemory;
-use crate::stream::{Event, Stream};
+use crate::stream::Stream;
 
 /// A thread pays for its start from this many chunks.
 const CHUNKS_PER_THREAD: usize = 4;
 
 /// The most neighbouring chunks that a thread takes at once.
 const LONGEST_RUN: usize = 16;
-
-/// The idle pipes, which are kept, since pinning is slower than copying. A job takes one for itself.
-#[derive(Default)]
-pub(crate) struct Pipes(Mutex<Vec<Pipe>>);
-
-impl Pipes {
-    /// Closes the idle pipes.
-    pub(crate) fn release(&self) {
-        lock(&self.0).clear();
-    }
-}
-
-struct Pipe {
-    up: Stream,
-    down: Stream,
-    /// One for each block of a job.
-    slots: Vec<Slot>,
-}
-
-struct Slot {
-    memory: PinnedMemory,
-    bytes: usize,
-    uploaded: Event,
-    computed: Event,
-    downloaded: Event,
-}
-
-impl Slot {
-    fn new(stream: &Stream, bytes: usize) -> Result<Self> {
-        let context = stream.context();
-        Ok(Self {
-            memory: PinnedMemory::new(context, bytes)?,
-            bytes,
-            uploaded: Event::new(context)?,
-            computed: Event::new(context)?,
-            downloaded: Event::new(context)?,
-        })
-    }
-
-    fn start(&self) -> *mut MaybeUninit<u8> {
-        self.memory.start().cast()
-    }
-}
 
 pub(crate) fn run(backend: &CudaBackend, job: &Pipeline<'_>) -> Result<()> {
     let threads =
@@ -101,13 +59,6 @@ fn open(backend: &CudaBackend, job: &Pipeline<'_>, slots: usize) -> Result<Pipe>
         }
     }
     Ok(pipe)
-}
-
-impl Drop for Pipe {
-    fn drop(&mut self) {
-        // After a failure, copies may still be using the slots and the job's blocks.
-        let _ = (self.up.synchronize(), self.down.synchronize());
-    }
 }
 
 struct Flow<'a> {

@@ -3,58 +3,22 @@
 //! Each chunk passes through the pinned memory and the stream of a lane. The backend's own stream waits for the copy
 //! and runs the kernel, so other lanes copy meanwhile.
 
+pub(crate) mod lanes;
+
 use std::ptr;
-use std::sync::Mutex;
 
 use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{CountKeywords, Upload};
-use twinpath_core::limits::MAX_STREAMS;
 use twinpath_core::{Phase, Result};
 use twinpath_kernels::count::plan;
 
+use self::lanes::Lane;
 use crate::CudaBackend;
 use crate::memory::PinnedMemory;
 use crate::stream::{Event, Stream};
 
 /// Pinned memory comes in steps, so that chunks which differ by a few bytes share it.
 const PINNING_STEP: usize = 64 << 10;
-
-/// The lanes, each opened when it is first needed and then kept, since pinning is slower than copying.
-pub(crate) struct TextLanes {
-    lanes: [Mutex<Option<Lane>>; MAX_STREAMS],
-    /// Keeps one lane's wait for its copy out of the time that is measured for another's kernel.
-    turn: Mutex<()>,
-}
-
-struct Lane {
-    stream: Stream,
-    /// With its size.
-    pinned: Option<(PinnedMemory, usize)>,
-    copied: Event,
-    counted: Event,
-}
-
-impl Drop for Lane {
-    fn drop(&mut self) {
-        // A copy may still be reading the pinned memory.
-        let _ = self.stream.synchronize();
-    }
-}
-
-impl TextLanes {
-    pub(crate) fn new() -> Self {
-        Self { lanes: std::array::from_fn(|_| Mutex::new(None)), turn: Mutex::new(()) }
-    }
-
-    /// Closes the lanes.
-    pub(crate) fn release(&self) {
-        for lane in &self.lanes {
-            let mut lane = lock(lane);
-            // A count in progress would find a new lane, which knows nothing of the kernel that reads its memory.
-            let _ = lane.take().map(|lane| lane.counted.synchronize());
-        }
-    }
-}
 
 pub(crate) fn stream(backend: &CudaBackend, text: Upload<'_>, job: &CountKeywords<'_>, index: usize) -> Result<()> {
     let mut lane = lock(&backend.text_lanes.lanes[index]);
