@@ -3,6 +3,7 @@
 use half::{bf16, f16};
 use num_complex::Complex;
 
+use crate::element::Convert;
 use crate::{Component, Element};
 
 /// Converts one value, exactly as a cast of an array does.
@@ -24,33 +25,6 @@ use crate::{Component, Element};
 #[inline(always)]
 pub fn cast<From: Element, To: Element>(value: From) -> To {
     value.convert()
-}
-
-/// A value widens without loss to one of four types, and the target narrows from that.
-/// The trait cannot be named outside this crate, which seals [`Element`].
-#[allow(unreachable_pub)]
-pub trait Convert: Sized {
-    #[doc(hidden)]
-    fn convert<To: Element>(self) -> To;
-    #[doc(hidden)]
-    fn narrow_u64(value: u64) -> Self;
-    #[doc(hidden)]
-    fn narrow_i64(value: i64) -> Self;
-    #[doc(hidden)]
-    fn narrow_f32(value: f32) -> Self;
-    #[doc(hidden)]
-    fn narrow_f64(value: f64) -> Self;
-    #[doc(hidden)]
-    #[inline(always)]
-    fn narrow_complex<F: Component>(value: Complex<F>) -> Self
-    where
-        Self: Element,
-    {
-        match Self::DTYPE {
-            crate::DType::Bool => (value != Complex::default()).convert(),
-            _ => value.re.convert(),
-        }
-    }
 }
 
 macro_rules! convert {

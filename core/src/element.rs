@@ -5,8 +5,7 @@ use std::fmt::{Debug, Display};
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::cast::Convert;
-use crate::{DType, Scalar};
+use crate::DType;
 
 /// A type that arrays can hold.
 pub trait Element:
@@ -47,6 +46,55 @@ pub trait Integer: Real + Bits {}
 /// Stands in for the element type of an array whose type is known only at run time.
 #[derive(Clone, Copy, Debug)]
 pub enum Untyped {}
+
+/// One value whose type is known at run time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each holds the Rust type of its name")]
+pub enum Scalar {
+    Bool(bool),
+    U8(u8),
+    U16(u16),
+    U32(u32),
+    U64(u64),
+    I8(i8),
+    I16(i16),
+    I32(i32),
+    I64(i64),
+    F16(f16),
+    BF16(bf16),
+    F32(f32),
+    F64(f64),
+    CF32(Complex<f32>),
+    CF64(Complex<f64>),
+}
+
+/// A value widens without loss to one of four types, and the target narrows from that.
+/// The trait cannot be named outside this crate, which seals [`Element`].
+#[allow(unreachable_pub)]
+pub trait Convert: Sized {
+    #[doc(hidden)]
+    fn convert<To: Element>(self) -> To;
+    #[doc(hidden)]
+    fn narrow_u64(value: u64) -> Self;
+    #[doc(hidden)]
+    fn narrow_i64(value: i64) -> Self;
+    #[doc(hidden)]
+    fn narrow_f32(value: f32) -> Self;
+    #[doc(hidden)]
+    fn narrow_f64(value: f64) -> Self;
+    #[doc(hidden)]
+    #[inline(always)]
+    fn narrow_complex<F: Component>(value: Complex<F>) -> Self
+    where
+        Self: Element,
+    {
+        match Self::DTYPE {
+            DType::Bool => (value != Complex::default()).convert(),
+            _ => value.re.convert(),
+        }
+    }
+}
 
 macro_rules! elements {
     ($($element:ty: $variant:ident, sum $sum:ty, mean $mean:ty, [$($family:ident),+];)+) => {$(

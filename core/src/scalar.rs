@@ -1,33 +1,8 @@
-//! One value of any element type.
+//! What can be done with one value of any element type.
 
 use std::fmt;
 
-use half::{bf16, f16};
-use num_complex::Complex;
-
-use crate::{DType, Element, cast, with_element};
-
-/// One value whose type is known at run time.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each holds the Rust type of its name")]
-pub enum Scalar {
-    Bool(bool),
-    U8(u8),
-    U16(u16),
-    U32(u32),
-    U64(u64),
-    I8(i8),
-    I16(i16),
-    I32(i32),
-    I64(i64),
-    F16(f16),
-    BF16(bf16),
-    F32(f32),
-    F64(f64),
-    CF32(Complex<f32>),
-    CF64(Complex<f64>),
-}
+use crate::{DType, Element, Scalar, cast, with_element};
 
 macro_rules! with_value {
     ($scalar:expr, $value:ident => $body:expr) => {

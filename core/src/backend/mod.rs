@@ -24,6 +24,7 @@ mod transfer;
 
 use std::any::Any;
 
+use self::pipeline::{Operations, Queue};
 pub use buffer::{Buffer, Place};
 pub use convolve::{Convolve, VoxelBox};
 pub use count::CountKeywords;
@@ -42,7 +43,7 @@ pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
 pub use crate::ir::{BinaryOp, CompareOp, Composite, Fold, Function, Op, Step, UnaryOp};
-use crate::{DType, Error, ErrorKind, Result};
+use crate::{DType, Error, ErrorKind, Phase, Result};
 
 /// A place where arrays live and operations run.
 ///
@@ -163,7 +164,7 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
 
     /// Takes every chunk of a job through its steps, and waits for them. A backend may overlap the chunks.
     fn run_pipeline(&self, job: &Pipeline<'_>) -> Result<()> {
-        pipeline::run_in_turn(self, job)
+        run_in_turn(self, job)
     }
 
     /// Gives jobs that do the work of these at less cost, such as a CUDA graph. It runs none of the work.
@@ -185,4 +186,48 @@ pub type Recorded = Box<dyn Fn(&dyn ComputeBackend) -> Result<()> + Send + Sync>
 
 fn unsupported(backend: &(impl ComputeBackend + ?Sized), what: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("the {} backend has no {what}", backend.info().id))
+}
+
+impl<B: ComputeBackend + ?Sized> Operations for &B {
+    fn map(&self, job: &Map<'_>) -> Result<()> {
+        B::map(self, job)
+    }
+
+    fn reduce(&self, job: &Reduce<'_>) -> Result<()> {
+        B::reduce(self, job)
+    }
+}
+
+impl Pipeline<'_> {
+    /// Queues a chunk's operations on `backend`.
+    ///
+    /// # Safety
+    ///
+    /// It is this chunk's turn for this step in this block, and `backend` can use the job's memory.
+    pub unsafe fn compute(&self, backend: &(impl ComputeBackend + ?Sized), chunk: usize, block: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.steps.compute(Queue(&backend), chunk, self.blocks[block]) }
+    }
+}
+
+fn run_in_turn(backend: &(impl ComputeBackend + ?Sized), job: &Pipeline<'_>) -> Result<()> {
+    let (mut input, mut output) =
+        (HostBuffer::zeroed_vec::<u8>(job.input_bytes)?, HostBuffer::uninit(DType::U8, job.output_bytes)?);
+    let (block, stopwatch) = (job.blocks[0], backend.stopwatch());
+    for chunk in 0..job.chunks {
+        if job.input_bytes > 0 {
+            // SAFETY: this is the same memory, and `fill` writes only initialised bytes.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(input.as_mut_ptr().cast(), input.len()) };
+            stopwatch.time(Phase::Convert, || job.fill(chunk, bytes));
+            backend.upload(Upload { destination: block.input, source: &input })?;
+        }
+        // SAFETY: the chunk has been uploaded to this block, and has it to itself.
+        unsafe { job.compute(backend, chunk, 0) }?;
+        if job.output_bytes > 0 {
+            backend.download(Download { destination: output.bytes_mut(), source: block.output })?;
+            // SAFETY: this is the chunk's download.
+            stopwatch.time(Phase::Convert, || unsafe { job.drain(chunk, output.bytes_mut()) });
+        }
+    }
+    Ok(())
 }

@@ -2,16 +2,16 @@
 
 use std::mem::MaybeUninit;
 
-use super::{ComputeBackend, Download, HostBuffer, Place, Upload};
-use crate::{DType, Phase, Result};
+use super::Place;
+use crate::Result;
 
-/// The descriptor of [`ComputeBackend::run_pipeline`].
+/// The descriptor of [`ComputeBackend::run_pipeline`](super::ComputeBackend::run_pipeline).
 ///
 /// Each chunk takes a block that no other chunk is using, and goes through these steps once, in this order:
 /// [`fill`](Self::fill), an upload to the block's input, [`compute`](Self::compute), a download of the block's
 /// output, and [`drain`](Self::drain). Chunks may go in any order, on any threads, and at the same time.
 ///
-/// For a backend that [shares host memory](ComputeBackend::shares_host_memory) there are no bytes to copy, and
+/// For a backend that [shares host memory](super::ComputeBackend::shares_host_memory) there are no bytes to copy, and
 /// `compute` is the only step.
 #[non_exhaustive]
 pub struct Pipeline<'a> {
@@ -63,30 +63,10 @@ pub(crate) trait Operations {
     fn reduce(&self, job: &super::Reduce<'_>) -> Result<()>;
 }
 
-impl<B: ComputeBackend + ?Sized> Operations for &B {
-    fn map(&self, job: &super::Map<'_>) -> Result<()> {
-        B::map(self, job)
-    }
-
-    fn reduce(&self, job: &super::Reduce<'_>) -> Result<()> {
-        B::reduce(self, job)
-    }
-}
-
 impl Pipeline<'_> {
     /// Writes what a chunk uploads into [`input_bytes`](Self::input_bytes) of host memory. Padding is left as it is.
     pub fn fill(&self, chunk: usize, input: &mut [MaybeUninit<u8>]) {
         self.steps.fill(chunk, input);
-    }
-
-    /// Queues a chunk's operations on `backend`.
-    ///
-    /// # Safety
-    ///
-    /// It is this chunk's turn for this step in this block, and `backend` can use the job's memory.
-    pub unsafe fn compute(&self, backend: &(impl ComputeBackend + ?Sized), chunk: usize, block: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.steps.compute(Queue(&backend), chunk, self.blocks[block]) }
     }
 
     /// Takes a chunk's results out of host memory.
@@ -98,26 +78,4 @@ impl Pipeline<'_> {
         // SAFETY: the caller's promise.
         unsafe { self.steps.drain(chunk, output) }
     }
-}
-
-pub(super) fn run_in_turn(backend: &(impl ComputeBackend + ?Sized), job: &Pipeline<'_>) -> Result<()> {
-    let (mut input, mut output) =
-        (HostBuffer::zeroed_vec::<u8>(job.input_bytes)?, HostBuffer::uninit(DType::U8, job.output_bytes)?);
-    let (block, stopwatch) = (job.blocks[0], backend.stopwatch());
-    for chunk in 0..job.chunks {
-        if job.input_bytes > 0 {
-            // SAFETY: this is the same memory, and `fill` writes only initialised bytes.
-            let bytes = unsafe { std::slice::from_raw_parts_mut(input.as_mut_ptr().cast(), input.len()) };
-            stopwatch.time(Phase::Convert, || job.fill(chunk, bytes));
-            backend.upload(Upload { destination: block.input, source: &input })?;
-        }
-        // SAFETY: the chunk has been uploaded to this block, and has it to itself.
-        unsafe { job.compute(backend, chunk, 0) }?;
-        if job.output_bytes > 0 {
-            backend.download(Download { destination: output.bytes_mut(), source: block.output })?;
-            // SAFETY: this is the chunk's download.
-            stopwatch.time(Phase::Convert, || unsafe { job.drain(chunk, output.bytes_mut()) });
-        }
-    }
-    Ok(())
 }

@@ -4,10 +4,12 @@ mod characters;
 mod chunks;
 mod counter;
 mod keywords;
+mod options;
 mod readers;
 mod rule;
 mod stream;
 
-pub use counter::{CountOptions, Counts, KeywordCounter};
+pub use counter::{Counts, KeywordCounter};
 pub use keywords::Keywords;
+pub use options::CountOptions;
 pub use rule::{Split, WordRule};

@@ -7,7 +7,8 @@ use std::thread;
 
 use super::KeywordCounter;
 use super::chunks::{Chunk, ChunkReader, Cut};
-use super::stream::{MOST_FEEDERS, Progress, Stream, no_thread, report};
+use super::options::MOST_FEEDERS;
+use super::stream::{Progress, Stream, no_thread, report};
 use crate::backend::threads::lock;
 use crate::error::Result;
 

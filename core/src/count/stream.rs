@@ -13,13 +13,11 @@ use ndarray::Ix1;
 
 use super::KeywordCounter;
 use super::chunks::{Chunk, ChunkReader, Cut};
+use super::options::MOST_FEEDERS;
 use crate::backend::Upload;
 use crate::backend::threads::{lock, with_helpers};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::{DType, Vector};
-
-/// It takes this many threads, each filling pinned memory, to keep up with a plain upload.
-pub(super) const MOST_FEEDERS: usize = 16;
 
 pub(super) type Progress<'p> = &'p mut dyn FnMut(u64) -> ControlFlow<()>;
 

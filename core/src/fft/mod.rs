@@ -1,14 +1,13 @@
 //! Fourier transforms with NumPy's conventions, and what is built on them.
 
 mod axes;
-mod filter;
+pub(crate) mod filter;
 mod shift;
 
 use ndarray::{Dimension, IntoDimension};
 use num_complex::Complex;
 
 use self::axes::Axes;
-pub use self::filter::{Filter, Frequencies};
 use crate::access::Access;
 use crate::backend::{BinaryOp, Fft, FftKind, Place};
 use crate::error::{Result, bail};
