@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use twinpath_core::Result;
 use twinpath_kernels::{Architecture, Compiler, Kernel};
 
-use crate::context::Context;
 use crate::count::lanes::TextLanes;
 use crate::driver;
 use crate::fft::cufft::FftPlans;
@@ -53,7 +52,7 @@ impl CudaBackend {
         let (major, minor) = gpu.properties.compute_capability;
         let architecture = Architecture::new(major, minor);
         let compiler = Compiler::load(Some(driver::load()?), Some(architecture))?;
-        let stream = Arc::new(Stream::new(&Context::retain(gpu.handle)?)?);
+        let stream = Stream::shared(gpu.handle)?;
         Ok(Self {
             kernels: Recent::default(),
             fft_plans: FftPlans::default(),
@@ -78,7 +77,7 @@ impl CudaBackend {
     }
 
     /// The `CUstream` that all work is queued on. Another library that queues its own work there sees the arrays
-    /// in order. It is valid while this backend lives.
+    /// in order. It is valid while this backend lives, and every backend on this GPU has the same.
     pub fn stream_handle(&self) -> *mut c_void {
         self.stream.handle().cast()
     }

@@ -31,6 +31,9 @@ mod transfer;
 mod user;
 
 use crate::memory::PinnedMemory;
+use std::any::Any;
+use std::sync::Arc;
+
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MapRows, MatMul,
     MemoryLedger, Pipeline, Recorded, Reduce, Stopwatch, Upload,
@@ -47,6 +50,10 @@ pub use user::{Argument, CustomOp, Global, Grid, HostArguments, Kernel, Module, 
 unsafe impl ComputeBackend for CudaBackend {
     fn info(&self) -> DeviceInfo {
         self.gpu.describe(self.stream.context().free_memory().ok())
+    }
+
+    fn mixes_with(&self, other: &dyn ComputeBackend) -> bool {
+        (other as &dyn Any).downcast_ref::<Self>().is_some_and(|other| Arc::ptr_eq(&self.stream, &other.stream))
     }
 
     fn ledger(&self) -> &MemoryLedger {

@@ -1,10 +1,11 @@
 //! Streams and events.
 
+use std::collections::BTreeMap;
 use std::ptr;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
-use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
+use cudarc::driver::sys::{CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
 use twinpath_core::backend::threads::lock;
 use twinpath_core::{Error, ErrorKind, Result};
 
@@ -25,6 +26,19 @@ impl Stream {
             // SAFETY: `handle` is valid for the write.
             .enter(|| unsafe { call!(cuStreamCreate(&mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) })?;
         Ok(Self { handle: Handle(handle), context: Arc::clone(context), launching: Mutex::new(()) })
+    }
+
+    /// The stream that every backend on this GPU computes on, so that their arrays mix with no events.
+    pub(crate) fn shared(gpu: CUdevice) -> Result<Arc<Self>> {
+        // A forked child is refused before it gets here.
+        static OPEN: Mutex<BTreeMap<CUdevice, Weak<Stream>>> = Mutex::new(BTreeMap::new());
+        let mut open = lock(&OPEN);
+        if let Some(stream) = open.get(&gpu).and_then(Weak::upgrade) {
+            return Ok(stream);
+        }
+        let stream = Arc::new(Self::new(&Context::retain(gpu)?)?);
+        open.insert(gpu, Arc::downgrade(&stream));
+        Ok(stream)
     }
 
     pub(crate) fn handle(&self) -> CUstream {

@@ -11,9 +11,9 @@ use twinpath::io::write_array;
 fn folder() -> TempDir {
     let (cpu, folder) = (twinpath::cpu(), tempfile::tempdir().unwrap());
     let path = |name| folder.path().join(name);
-    write_array(path("a.npy"), &cpu.upload(&[3.0_f32, 4.0]).unwrap()).unwrap();
-    write_array(path("m.npy"), &cpu.upload(&[[1_u8, 2, 3], [4, 5, 6]]).unwrap()).unwrap();
-    write_array(path("odd.npy"), &cpu.upload(&[1.0, f64::NAN, f64::INFINITY]).unwrap()).unwrap();
+    write_array(path("a.npy"), cpu.upload(&[3.0_f32, 4.0]).unwrap()).unwrap();
+    write_array(path("m.npy"), cpu.upload(&[[1_u8, 2, 3], [4, 5, 6]]).unwrap()).unwrap();
+    write_array(path("odd.npy"), cpu.upload(&[1.0, f64::NAN, f64::INFINITY]).unwrap()).unwrap();
     fs::write(path("cut.npy"), &fs::read(path("a.npy")).unwrap()[..130]).unwrap();
     folder
 }

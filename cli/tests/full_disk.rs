@@ -37,8 +37,8 @@ const WRITERS: &[(&str, &[&str])] = &[
 
 fn folder(side: usize) -> TempDir {
     let (cpu, folder) = (twinpath::cpu(), tempfile::tempdir().unwrap());
-    write_array(folder.path().join("in.npy"), &cpu.uniform((side, side), 0.0_f32..1.0, 1).unwrap()).unwrap();
-    write_array(folder.path().join("row.npy"), &cpu.uniform(side, 0.0_f32..1.0, 2).unwrap()).unwrap();
+    write_array(folder.path().join("in.npy"), cpu.uniform((side, side), 0.0_f32..1.0, 1).unwrap()).unwrap();
+    write_array(folder.path().join("row.npy"), cpu.uniform(side, 0.0_f32..1.0, 2).unwrap()).unwrap();
     let rows: String = (0..side).map(|row| format!("{row}\n")).collect();
     fs::write(folder.path().join("in.csv"), format!("a\n{rows}")).unwrap();
     folder
@@ -141,7 +141,7 @@ fn an_old_file_stays_until_the_new_one_is_on_the_disk() {
     for (line, _) in WRITERS {
         let folder = folder(4);
         assert!(twinpath(&folder, line).status().unwrap().success(), "{line}");
-        write_array(folder.path().join("in.npy"), &twinpath::cpu().full((4, 4), 7.0_f32).unwrap()).unwrap();
+        write_array(folder.path().join("in.npy"), twinpath::cpu().full((4, 4), 7.0_f32).unwrap()).unwrap();
         fs::write(folder.path().join("in.csv"), "a\n7\n").unwrap();
         let before = contents(&folder);
         let output = with_failing_disk(twinpath(&folder, line)).output().unwrap();

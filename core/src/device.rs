@@ -11,27 +11,39 @@ use crate::{Phase, Timings};
 /// A backend that holds arrays and computes on them. Clones are cheap, and are the same device.
 ///
 /// Every array keeps its device alive. When the last of them and the last handle are dropped, all is freed.
-/// Arrays in one operation must come from one device: a second one, even on the same hardware, is another.
+/// A second device on the same hardware has its own memory limit and timings, and its arrays
+/// [mix](Self::mixes_with) with this one's. An operation runs on the device of its destination or its first array.
 #[derive(Clone)]
 pub struct Device {
     backend: Arc<dyn ComputeBackend>,
     fallback_reason: Option<Error>,
-    is_recording: bool,
+    purpose: Purpose,
+}
+
+#[derive(Clone)]
+enum Purpose {
+    Computing,
+    Recording,
+    Failed(Error),
 }
 
 impl Device {
     /// Wraps a backend.
     pub fn new(backend: impl ComputeBackend) -> Self {
-        Self { backend: Arc::new(backend), fallback_reason: None, is_recording: false }
+        Self { backend: Arc::new(backend), fallback_reason: None, purpose: Purpose::Computing }
     }
 
     pub(crate) fn recording(recorder: impl ComputeBackend) -> Self {
-        Self { is_recording: true, ..Self::new(recorder) }
+        Self { purpose: Purpose::Recording, ..Self::new(recorder) }
+    }
+
+    pub(crate) fn failed(refusing: impl ComputeBackend, error: Error) -> Self {
+        Self { purpose: Purpose::Failed(error), ..Self::new(refusing) }
     }
 
     /// Whether this is the device of the stand-ins in [`record`](Self::record), which computes nothing.
     pub fn is_recording(&self) -> bool {
-        self.is_recording
+        matches!(self.purpose, Purpose::Recording)
     }
 
     /// Notes why this device stands in for a better one.
@@ -102,11 +114,28 @@ impl Device {
         &*self.backend
     }
 
+    /// Fails for the device of an array on which a `+=` has failed.
+    #[doc(hidden)]
+    pub fn check_sound(&self) -> Result<()> {
+        if let Purpose::Failed(error) = &self.purpose { Err(error.clone()) } else { Ok(()) }
+    }
+
+    /// Whether one operation can take arrays of both: they are one device, or were opened on the same hardware.
+    pub fn mixes_with(&self, other: &Self) -> bool {
+        self == other || (self.backend.mixes_with(&*other.backend) && other.backend.mixes_with(&*self.backend))
+    }
+
+    #[inline]
     pub(crate) fn check_same(&self, other: &Self, operation: &str) -> Result<()> {
-        if self == other {
+        if self == other { Ok(()) } else { self.check_mixing(other, operation) }
+    }
+
+    fn check_mixing(&self, other: &Self, operation: &str) -> Result<()> {
+        self.check_sound().and(other.check_sound())?;
+        if self.mixes_with(other) {
             return Ok(());
         }
-        if self.is_recording || other.is_recording {
+        if self.is_recording() || other.is_recording() {
             bail!(
                 DeviceMismatch,
                 "{operation}: an array is from outside the recording; pass it to `record` as an argument, or make it \
@@ -114,12 +143,6 @@ impl Device {
             );
         }
         let (own, other) = (self.info().id, other.info().id);
-        if own == other {
-            bail!(
-                DeviceMismatch,
-                "{operation}: the arrays are on two `{own}` devices that were opened separately; open one and clone it"
-            );
-        }
         bail!(DeviceMismatch, "{operation}: one array is on {own} and another on {other}; move one with `to_device`")
     }
 }

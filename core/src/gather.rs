@@ -9,7 +9,7 @@ use crate::backend::Gather;
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
-use crate::{Array, ArrayBase, Device, Element, Expr, Integer, IntoExpr, Matrix, Vector, cast};
+use crate::{Array, ArrayBase, AsView, Device, Element, Expr, Integer, IntoExpr, Matrix, Vector, cast};
 
 /// Indices on a device, for [`gather`](ArrayBase::gather). They may repeat and come in any order.
 ///
@@ -32,7 +32,8 @@ impl Device {
 impl Indices {
     /// The indices that an array holds, such as the result of `argmax`. They are checked on its device, and this
     /// waits for that.
-    pub fn from_array<T: Integer>(array: &ArrayBase<impl Access, T, Ix1>) -> Result<Self> {
+    pub fn from_array<T: Integer>(array: impl AsView<T, Ix1>) -> Result<Self> {
+        let array = &array.as_view();
         let mut greatest = None;
         if !array.is_empty() {
             if T::DTYPE.is_signed_integer() && array.min()?.item()? < T::default() {

@@ -21,6 +21,7 @@ mod geometry;
 #[doc(hidden)]
 pub mod graph;
 mod ir;
+mod join;
 mod layout;
 pub mod limits;
 mod map;
@@ -38,9 +39,9 @@ mod scalar;
 mod timing;
 mod volume;
 
-pub use array::{
-    AnyArray, AnyView, Array, ArrayBase, ArrayView, ArrayViewMut, CowArray, HostData, Matrix, Vector, access,
-};
+pub use array::as_view::AsView;
+pub use array::upload::HostData;
+pub use array::{AnyArray, AnyView, Array, ArrayBase, ArrayView, ArrayViewMut, CowArray, Matrix, Vector, access};
 pub use cast::cast;
 pub use convolve::SeparableFilter;
 pub use count::{CountOptions, Counts, KeywordCounter, Keywords, Split, WordRule};
@@ -53,13 +54,15 @@ pub use fft::filter::{Filter, Frequencies};
 pub use gather::Indices;
 pub use geometry::{Geometry, Space};
 pub use graph::Axes;
+pub use join::{concat, stack};
 pub use pinned::PinnedVec;
 #[doc(hidden)]
 pub use plan::inspect;
 pub use reduce::{Offsets, Over, Segments, Stats};
 pub use replay::{Arguments, Replay};
 pub use timing::{Phase, Timings};
-pub use volume::{Border, Change, Padding, Volume};
+pub use volume::boxes::Border;
+pub use volume::{Change, Padding, Volume};
 
 pub use half::{self, bf16, f16};
 pub use ndarray::{self, s};

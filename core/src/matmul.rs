@@ -7,7 +7,7 @@ use crate::backend::{Accumulation, BlasMatrix, MatMul};
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::ShapeText;
-use crate::{AnyArray, AnyView, ArrayBase, DType, Element, Float, Matrix, Number, cast};
+use crate::{AnyArray, AnyView, ArrayBase, AsView, DType, Element, Float, Matrix, Number, cast};
 
 impl<'a> BlasMatrix<'a> {
     fn of(matrix: &'a AnyView<'_>) -> Option<Self> {
@@ -30,8 +30,8 @@ impl<S: Access, T: Float> ArrayBase<S, T, Ix2> {
     ///
     /// This is the work of cuBLAS or the gemm crate, so its last bits differ from one device to another.
     #[doc(alias = "gemm")]
-    pub fn matmul(&self, right: &ArrayBase<impl Access, T, Ix2>) -> Result<Matrix<T::Sum>> {
-        let (left, right) = (self.view().into_any(), right.view().into_any());
+    pub fn matmul(&self, right: impl AsView<T, Ix2>) -> Result<Matrix<T::Sum>> {
+        let (left, right) = (self.view().into_any(), right.as_view().into_any());
         let mut result = self.device().uninit(T::Sum::DTYPE, &check(&left, &right)?)?;
         multiply(&mut result, 1.0, &left, &right, Accumulation::Replace)?;
         Ok(result)
@@ -42,10 +42,10 @@ impl<S: WriteAccess, Sum: Number> ArrayBase<S, Sum, Ix2> {
     /// Overwrites this matrix with [`left.matmul(right)`](ArrayBase::matmul).
     pub fn assign_matmul<T: Float<Sum = Sum>>(
         &mut self,
-        left: &ArrayBase<impl Access, T, Ix2>,
-        right: &ArrayBase<impl Access, T, Ix2>,
+        left: impl AsView<T, Ix2>,
+        right: impl AsView<T, Ix2>,
     ) -> Result<()> {
-        multiply(self, 1.0, &left.view().into_any(), &right.view().into_any(), Accumulation::Replace)
+        multiply(self, 1.0, &left.as_view().into_any(), &right.as_view().into_any(), Accumulation::Replace)
     }
 
     /// Adds `scale` times [`left.matmul(right)`](ArrayBase::matmul), as the update for a mini-batch does. As in
@@ -53,10 +53,10 @@ impl<S: WriteAccess, Sum: Number> ArrayBase<S, Sum, Ix2> {
     pub fn add_matmul<T: Float<Sum = Sum>>(
         &mut self,
         scale: Sum,
-        left: &ArrayBase<impl Access, T, Ix2>,
-        right: &ArrayBase<impl Access, T, Ix2>,
+        left: impl AsView<T, Ix2>,
+        right: impl AsView<T, Ix2>,
     ) -> Result<()> {
-        multiply(self, cast(scale), &left.view().into_any(), &right.view().into_any(), Accumulation::Add)
+        multiply(self, cast(scale), &left.as_view().into_any(), &right.as_view().into_any(), Accumulation::Add)
     }
 }
 
@@ -64,12 +64,8 @@ impl<S: WriteAccess, T: Number> ArrayBase<S, T, Ix2> {
     /// The rank-1 update: adds `(scale * column[i]) * row[j]` to each element `[i, j]`, in one pass, with the same
     /// bits on every device.
     #[doc(alias = "ger")]
-    pub fn add_outer(
-        &mut self,
-        scale: T,
-        column: &ArrayBase<impl Access, T, Ix1>,
-        row: &ArrayBase<impl Access, T, Ix1>,
-    ) -> Result<()> {
+    pub fn add_outer(&mut self, scale: T, column: impl AsView<T, Ix1>, row: impl AsView<T, Ix1>) -> Result<()> {
+        let (column, row) = (column.as_view(), row.as_view());
         if self.shape() != [column.len(), row.len()] {
             let (shape, rows, columns) = (ShapeText(self.shape()), self.nrows(), self.ncols());
             bail!(
@@ -79,7 +75,7 @@ impl<S: WriteAccess, T: Number> ArrayBase<S, T, Ix2> {
                 row.len()
             );
         }
-        let column = column.view().slice(s![.., NewAxis])?;
+        let column = column.slice(s![.., NewAxis])?;
         self.update(|old| old + column * scale * row)
     }
 }

@@ -7,7 +7,7 @@ use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::ir::{BinaryOp, Fold};
 use crate::layout::ShapeText;
-use crate::{AnyArray, AnyView, ArrayBase, DType, Element, Untyped, Vector};
+use crate::{AnyArray, AnyView, ArrayBase, AsView, DType, Element, Untyped, Vector};
 
 impl<S: Access, T: Element> ArrayBase<S, T, Ix2> {
     /// The product A·x. For Aᵀ·x write `a.t().matvec(&x)`, which copies nothing and is as fast.
@@ -15,8 +15,8 @@ impl<S: Access, T: Element> ArrayBase<S, T, Ix2> {
     /// The vector and the result have the type of a sum, so a matrix of halves takes and gives f32. Each element
     /// has the bits of its row's [`dot`](Self::dot) product, whatever the layout. It is `(&a * &x).over(1).sum()`, which
     /// can stand in a larger expression.
-    pub fn matvec(&self, vector: &ArrayBase<impl Access, T::Sum, Ix1>) -> Result<Vector<T::Sum>> {
-        product(self.view().into_any(), vector.view().into_any(), T::Sum::DTYPE)?.eval()
+    pub fn matvec(&self, vector: impl AsView<T::Sum, Ix1>) -> Result<Vector<T::Sum>> {
+        product(self.view().into_any(), vector.as_view().into_any(), T::Sum::DTYPE)?.eval()
     }
 }
 
@@ -25,7 +25,8 @@ impl<S: Access, D> ArrayBase<S, Untyped, D> {
     ///
     /// With a float on either side it is computed in f64 if one of them is, else in f32. Integers give i64, or u64
     /// if neither side is signed.
-    pub fn matvec<E>(&self, vector: &ArrayBase<impl Access, Untyped, E>) -> Result<AnyArray> {
+    pub fn matvec<E>(&self, vector: impl AsView<Untyped, E>) -> Result<AnyArray> {
+        let vector = &vector.as_view();
         let sum_types = [self.dtype().sum_type(), vector.dtype().sum_type()];
         let dtype = [DType::F64, DType::F32, DType::I64].into_iter().find(|dtype| sum_types.contains(dtype));
         product(self.view().into_any(), vector.view().into_any(), dtype.unwrap_or(DType::U64))?.eval()
@@ -36,10 +37,11 @@ impl<S: WriteAccess, Sum: Element> ArrayBase<S, Sum, Ix1> {
     /// Overwrites this vector with [`matrix.matvec(vector)`](ArrayBase::matvec).
     pub fn assign_matvec<T: Element<Sum = Sum>>(
         &mut self,
-        matrix: &ArrayBase<impl Access, T, Ix2>,
-        vector: &ArrayBase<impl Access, Sum, Ix1>,
+        matrix: impl AsView<T, Ix2>,
+        vector: impl AsView<Sum, Ix1>,
     ) -> Result<()> {
-        let product = product(matrix.view().into_any(), vector.view().into_any(), Sum::DTYPE)?;
+        let matrix = matrix.as_view();
+        let product = product(matrix.view().into_any(), vector.as_view().into_any(), Sum::DTYPE)?;
         matrix.device().check_same(self.device(), "matvec")?;
         if self.len() != matrix.nrows() {
             let (shape, rows) = (ShapeText(matrix.shape()), matrix.nrows());

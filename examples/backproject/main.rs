@@ -78,8 +78,6 @@ fn backproject_on_cpu(arguments: &mut HostArguments<'_>) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use twinpath::{Comparison, Tolerance};
-
     use super::*;
 
     /// Edges blur, so the check is where the phantom is flat for some pixels around.
@@ -101,15 +99,29 @@ mod tests {
         Ok(())
     }
 
+    /// Interpolation is exact on a projection that rises evenly, so each view adds a known plane where it reaches.
+    /// With a GPU, this also holds the kernel to the bits of its twin.
     #[test]
-    fn the_twins_give_the_same_bits() -> Result<()> {
-        let angles = half_turn(37);
+    fn ramps_come_back_as_planes() -> Result<()> {
         // Too few bins to reach the corners.
-        let sinogram = phantom::sinogram(75, &angles, 80);
-        let work = |device: &Device| backproject(&device.upload(&sinogram)?, &angles, 75);
-        if let Comparison::Skipped(reason) = twinpath::compare_backends(Tolerance::SameBits, work)? {
-            eprintln!("skipped the GPU: {reason}");
+        let (angles, size, bins) = (half_turn(37), 75, 80);
+        let ramps = Array2::from_shape_fn((angles.len(), bins), |(view, bin)| (view + bin) as f32);
+        let image_on = |device: Device| backproject(&device.upload(&ramps)?, &angles, size)?.into_ndarray();
+        let (image, last_bin) = (image_on(twinpath::cpu())?, (bins - 1) as f64);
+        let mut checked = 0;
+        for ((y, x), &sum) in image.indexed_iter() {
+            let position =
+                |angle: &f64| (x as f64 - 37.0) * angle.cos() + (37.0 - y as f64) * angle.sin() + last_bin / 2.0;
+            // Rounding decides whether a ray at the very edge counts.
+            if angles.iter().map(position).all(|bin| bin.abs().min((bin - last_bin).abs()) > 1e-3) {
+                let reaching = angles.iter().map(position).enumerate().filter(|(_, bin)| (0.0..last_bin).contains(bin));
+                let exact: f64 = reaching.map(|(view, bin)| view as f64 + bin).sum();
+                assert!((f64::from(sum) - exact).abs() < 0.01, "at ({y}, {x}): {sum}, not {exact}");
+                checked += 1;
+            }
         }
-        Ok(())
+        assert!(checked > size * size * 9 / 10);
+        let work = |device: &Device| backproject(&device.upload(&ramps)?, &angles, size);
+        twinpath::compare_backends(twinpath::Tolerance::SameBits, work).map(drop)
     }
 }

@@ -80,7 +80,7 @@ impl Network {
         let rate = rate / inputs.nrows() as f32;
         let (mut earlier, mut outputs) = (Vec::new(), inputs);
         for layer in &self.layers {
-            let mut sums = outputs.matmul(&layer.weights.t())?;
+            let mut sums = outputs.matmul(layer.weights.t())?;
             sums.update(|sum| (sum + &layer.biases).sigmoid())?;
             earlier.push(std::mem::replace(&mut outputs, sums));
         }

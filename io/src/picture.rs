@@ -3,8 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use twinpath_core::access::Access;
-use twinpath_core::{AnyView, ArrayBase, Error, ErrorKind, Geometry, Phase, Result};
+use twinpath_core::{AnyView, AsView, Error, ErrorKind, Geometry, Phase, Result};
 
 use crate::error::{failed, writing};
 use crate::output::OutputFile;
@@ -13,11 +12,7 @@ use crate::output::OutputFile;
 ///
 /// The `window` is the values that become black and white. By default they are the least and the greatest that
 /// are finite. NaN is black, and a complex number shows its magnitude.
-pub fn write_png<T, D>(
-    path: impl AsRef<Path>,
-    plane: &ArrayBase<impl Access, T, D>,
-    window: Option<(f64, f64)>,
-) -> Result<()> {
+pub fn write_png<T, D>(path: impl AsRef<Path>, plane: impl AsView<T, D>, window: Option<(f64, f64)>) -> Result<()> {
     write_png_to_scale(path, plane, [1.0; 2], window)
 }
 
@@ -27,11 +22,11 @@ pub fn write_png<T, D>(
 /// own size, the whole picture shrinks to fit.
 pub fn write_png_to_scale<T, D>(
     path: impl AsRef<Path>,
-    plane: &ArrayBase<impl Access, T, D>,
+    plane: impl AsView<T, D>,
     spacing: [f64; 2],
     window: Option<(f64, f64)>,
 ) -> Result<()> {
-    let path = path.as_ref();
+    let (path, plane) = (path.as_ref(), plane.as_view());
     if path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("png")) {
         return Err(writing(path)(Error::new(ErrorKind::InvalidArgument, "a picture's extension is .png")));
     }

@@ -24,7 +24,7 @@ pub fn write_volume<T: Element>(path: impl AsRef<Path>, volume: &Volume<T>) -> R
         }
         _ => volume.geometry().clone().into(),
     };
-    writer.with_metadata(metadata).write(&volume.view())
+    writer.with_metadata(metadata).write(volume.view())
 }
 
 impl ArrayReader {

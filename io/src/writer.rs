@@ -4,8 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use bzip2::write::BzEncoder;
-use twinpath_core::access::Access;
-use twinpath_core::{AnyView, ArrayBase, Change, DType, Device, Geometry, Phase, Result, with_element};
+use twinpath_core::{AnyView, AsView, Change, DType, Device, Geometry, Phase, Result, with_element};
 
 use crate::error::{failed, unsupported, writing};
 use crate::format::ArrayFormat;
@@ -17,8 +16,8 @@ use crate::text::Printer;
 use crate::{elements, nifti, npy, nrrd};
 
 /// Writes an array or a view to a file, which appears whole or not at all. See [`ArrayWriter`].
-pub fn write_array<T, D>(path: impl AsRef<Path>, array: &ArrayBase<impl Access, T, D>) -> Result<()> {
-    array.device().timed(Phase::Write, || ArrayWriter::create(path))?.write(array)
+pub fn write_array<T, D>(path: impl AsRef<Path>, array: impl AsView<T, D>) -> Result<()> {
+    array.as_view().device().timed(Phase::Write, || ArrayWriter::create(path))?.write(array)
 }
 
 /// An array file that is yet to be written. Creating it first shows a bad path before any long work.
@@ -89,18 +88,14 @@ impl ArrayWriter {
     }
 
     /// Writes the array, and puts the file in place.
-    pub fn write<T, D>(self, array: &ArrayBase<impl Access, T, D>) -> Result<()> {
+    pub fn write<T, D>(self, array: impl AsView<T, D>) -> Result<()> {
         self.write_with_progress(array, |_| {})
     }
 
     /// [`write`](Self::write), telling `advance` the size of each part as it is done. They add up to the bytes of
     /// the elements.
-    pub fn write_with_progress<T, D>(
-        self,
-        array: &ArrayBase<impl Access, T, D>,
-        mut advance: impl FnMut(u64),
-    ) -> Result<()> {
-        self.write_any(array.view().into_any(), &mut advance)
+    pub fn write_with_progress<T, D>(self, array: impl AsView<T, D>, mut advance: impl FnMut(u64)) -> Result<()> {
+        self.write_any(array.as_view().into_any(), &mut advance)
     }
 
     fn write_any(self, array: AnyView<'_>, advance: &mut dyn FnMut(u64)) -> Result<()> {

@@ -5,6 +5,7 @@ use twinpath::limits::{MAX_RANK, MAX_STEPS};
 use twinpath::ndarray::{Array2, Ix1, NewAxis, SliceInfoElem};
 use twinpath::{DType, Device, IntoExpr, Matrix, Result, Vector, coordinate, cpu, s};
 
+use crate::foreign::foreign;
 use crate::{assert_error, on_each_device};
 
 /// A 3×4 matrix and a vector of 5, all ones.
@@ -75,11 +76,8 @@ fn types_known_at_run_time_are_checked() -> Result<()> {
 fn arrays_of_two_devices_do_not_mix() {
     on_each_device(|device| {
         let (matrix, _) = misfits(device)?;
-        let mut stranger = cpu().full(4, 1.0_f32)?;
-        let problem = match device.info().id.as_str() {
-            "cpu" => "the arrays are on two `cpu` devices that were opened separately; open one and clone it".into(),
-            gpu => format!("one array is on {gpu} and another on cpu; move one with `to_device`"),
-        };
+        let mut stranger = foreign().full(4, 1.0_f32)?;
+        let problem = format!("one array is on {} and another on foreign; move one with `to_device`", device.info().id);
         assert_error((&matrix + &stranger).eval(), DeviceMismatch, &format!("expression: {problem}"));
         assert_error(matrix.row(0)?.dot(&stranger), DeviceMismatch, &format!("expression: {problem}"));
         assert_error(device.eval(&stranger), DeviceMismatch, &format!("expression: {problem}"));

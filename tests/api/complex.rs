@@ -14,7 +14,7 @@ fn real_and_complex_operands_mix() -> Result<()> {
     assert_eq!(x.to_complex().imag().sum()?.item()?, 0.0);
     assert_eq!(z.stats().unwrap_err().kind(), ErrorKind::Type);
     assert_eq!(z.cast::<f32>().eval().unwrap_err().kind(), ErrorKind::Type);
-    assert_eq!(z.as_any().matvec(&x.as_any()).unwrap_err().kind(), ErrorKind::Shape);
+    assert_eq!(z.as_any().matvec(x.as_any()).unwrap_err().kind(), ErrorKind::Shape);
     assert_eq!(z.reshape((1, 2))?.matvec(&z).unwrap_err().kind(), ErrorKind::Type);
     Ok(())
 }

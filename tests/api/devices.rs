@@ -42,6 +42,21 @@ fn only_auto_falls_back_to_the_cpu() {
 }
 
 #[test]
+fn devices_on_the_same_hardware_mix_their_arrays_and_keep_their_settings() {
+    assert!(twinpath::auto().mixes_with(&twinpath::auto()));
+    on_each_device(|device| {
+        let other = twinpath::open(&device.info().id)?;
+        other.set_memory_limit(Some(8))?;
+        let (a, b) = (device.upload(&[1, 2])?, other.upload(&[10, 20])?);
+        assert_eq!((&b + &a).eval().unwrap_err().kind(), ErrorKind::OutOfMemory);
+        let sum = (&a + &b).eval()?;
+        drop((b, other));
+        assert_eq!((sum.device(), sum.to_vec()?, device.memory_usage()?.limit), (device, vec![11, 22], None));
+        Ok(())
+    });
+}
+
+#[test]
 fn options_reach_the_device() -> Result<()> {
     let device = DeviceOptions::new().threads(3).memory_limit(1 << 20).open(Backend::Cpu)?;
     assert_eq!((device.info().threads, device.memory_usage()?.limit), (Some(3), Some(1 << 20)));

@@ -2,10 +2,13 @@
 
 mod bad_input;
 mod complex;
+mod conveniences;
 mod count;
 mod devices;
 mod expressions;
 mod fft;
+#[path = "../common/foreign.rs"]
+mod foreign;
 #[path = "../common/forward.rs"]
 mod forward;
 mod host_data;

@@ -2,8 +2,9 @@
 
 use twinpath::ErrorKind::{DeviceMismatch, Empty, InvalidArgument, OutOfRange, Shape, TooLarge};
 use twinpath::ndarray::IxDyn;
-use twinpath::{Indices, Offsets, coordinate, cpu};
+use twinpath::{Indices, Offsets, coordinate};
 
+use crate::foreign::foreign;
 use crate::{assert_error, on_each_device};
 
 #[test]
@@ -19,7 +20,7 @@ fn bad_segments_are_named_and_the_device_stays_usable() {
         assert_error(Offsets::from_array(&device.upload(&[-1_i32, 3])?), OutOfRange, message);
         let message = "segments: the last offset is 11, past the end of a vector of 10 elements";
         assert_error(digits.segments(&device.offsets(&[0, 11])?), OutOfRange, message);
-        assert_eq!(digits.segments(&cpu().offsets(&[0])?).err().map(|error| error.kind()), Some(DeviceMismatch));
+        assert_eq!(digits.segments(&foreign().offsets(&[0])?).err().map(|error| error.kind()), Some(DeviceMismatch));
         assert_error(digits.chunks(0), InvalidArgument, "chunks: the width is 0, and must be at least 1");
         let message = "chunks: a width of 4 does not divide 10 elements; use `segments` with offsets";
         assert_error(digits.chunks(4), Shape, message);
@@ -45,7 +46,7 @@ fn bad_indices_are_named_and_the_device_stays_usable() {
             OutOfRange,
             "gather: an array of shape [10] has no axis 1",
         );
-        assert_eq!(digits.gather(0, &cpu().indices(&[0])?).unwrap_err().kind(), DeviceMismatch);
+        assert_eq!(digits.gather(0, &foreign().indices(&[0])?).unwrap_err().kind(), DeviceMismatch);
         let message = "indices: -2 at position 1 is negative";
         assert_error(Indices::from_array(&device.upload(&[0_i64, -2])?), OutOfRange, message);
         let message = "gather_strided: start 1, stride 3 and count 4 reach index 10, but the vector has 10 elements";
@@ -71,7 +72,7 @@ fn bad_products_and_ranges_are_named_and_nothing_is_written() {
         let (a, mut result) = (device.full((3, 4), 1.0_f32)?, device.full((4, 4), 7.0_f32)?);
         assert_error(a.matmul(&a), Shape, "matmul: the inner sizes of 3×4 and 3×4 must be equal, but are 4 and 3");
         assert_error(result.assign_matmul(&a, &a.t()), Shape, "matmul: the product is 3×3, but the destination is 4×4");
-        assert_eq!(a.matmul(&cpu().zeros((4, 1))?).unwrap_err().kind(), DeviceMismatch);
+        assert_eq!(a.matmul(&foreign().zeros((4, 1))?).unwrap_err().kind(), DeviceMismatch);
         let message = "add_outer: the matrix is 4×4, so the vectors need 4 and 4 elements, not 3 and 4";
         assert_error(result.add_outer(1.0, &a.column(0)?, &a.row(0)?), Shape, message);
         for (range, text) in [(1.0..1.0, "1.0..1.0"), (0.0..f32::NAN, "0.0..NaN"), (-3e38..3e38, "-3e38..3e38")] {

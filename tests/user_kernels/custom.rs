@@ -4,6 +4,7 @@ use twinpath::cuda::{Argument, CustomOp, Grid, HostArguments, Program, args};
 use twinpath::ndarray::{Array2, Ix1, Ix2};
 use twinpath::{Comparison, Device, ErrorKind, Matrix, Result, Tolerance, compare_backends, s};
 
+use crate::foreign::foreign;
 use crate::support::{Test, assert_error, tests};
 
 pub(crate) const ON_EITHER: &[(&str, Test)] = tests![one_call_serves_both_backends, both_backends_refuse_alike];
@@ -51,7 +52,7 @@ fn both_backends_refuse_alike(device: &Device) -> Result<()> {
     let program = Program::new("scale.cu", SOURCE);
     assert_error(scaled(device, &program, Grid::blocks(1, 2048)), ErrorKind::InvalidArgument, "2048 threads along x");
     let operation = CustomOp::new(device, &program, "k", on_cpu)?;
-    let (x, elsewhere) = (device.zeros::<f32, _>((2, 2))?, twinpath::cpu().zeros::<f32, _>((2, 2))?);
+    let (x, elsewhere) = (device.zeros::<f32, _>((2, 2))?, foreign().zeros::<f32, _>((2, 2))?);
     let mut y = x.to_array()?;
     let run = |arguments: Vec<Argument<'_>>| {
         // SAFETY: every list here is refused.

@@ -162,7 +162,7 @@ fn wrong_launches_are_refused(device: &Device) -> Result<()> {
         assert_error(launch(grid, args![&a, 1, &mut sum, 4].into()), Type, message);
         assert_error(launch(grid, args![Argument::view(&a), 1, &mut sum, 4_usize].into()), Type, "a view of i32 [4]");
         assert_error(launch(grid, args![&on_cpu, 1, &mut sum, 1_usize].into()), DeviceMismatch, "is on cpu");
-        assert_error(launch(grid, args![&on_another, 1, &mut sum, 1_usize].into()), DeviceMismatch, "separately");
+        assert!(launch(&Grid::covering(0), args![&on_another, 1, &mut sum, 1_usize].into()).is_ok());
         let backwards = a.slice(s![..;-1])?;
         assert_error(launch(grid, args![backwards, 1, &mut sum, 4_usize].into()), InvalidArgument, "strides [-1]");
     }

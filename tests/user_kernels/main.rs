@@ -1,6 +1,10 @@
 //! Users' own kernels. What needs a GPU is reported as skipped without one, or fails if `TWINPATH_REQUIRE_CUDA=1`.
 
 mod custom;
+#[path = "../common/foreign.rs"]
+mod foreign;
+#[path = "../common/forward.rs"]
+mod forward;
 mod globals;
 mod launch;
 mod modules;

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use twinpath_core::access::{Access, Exclusive, Shared, WriteAccess};
 use twinpath_core::ndarray::IxDyn;
 use twinpath_core::{
-    AnyView, ArrayBase, ArrayViewMut, Complex, Device, Element, Error, ErrorKind, Result, Scalar, Untyped, Volume,
-    bf16, f16, with_element,
+    AnyView, ArrayBase, ArrayView, ArrayViewMut, Complex, Device, Element, Error, ErrorKind, Result, Scalar, Untyped,
+    Volume, bf16, f16, with_element,
 };
 
 /// The arguments of a launch, each made by [`Argument::from`](crate::Argument): `args![&input, &mut output, 2.0_f32]`.
@@ -48,8 +48,8 @@ pub(super) type Bytes = SmallVec<[u8; 16]>;
 
 impl<'a> Argument<'a> {
     /// An array of any layout, for a parameter `twinpath::View<const T, RANK>` from `#include <twinpath.cuh>`.
-    pub fn view<T, D>(array: &'a ArrayBase<impl Access, T, D>) -> Self {
-        Self(Passed::Read(array.view().into_any(), Passing::View))
+    pub fn view<T, D>(array: impl Into<ArrayView<'a, T, D>>) -> Self {
+        Self(Passed::Read(array.into().into_any(), Passing::View))
     }
 
     /// The same, for a `twinpath::View<T, RANK>` that the kernel writes.
@@ -70,8 +70,8 @@ impl<'a> Argument<'a> {
     /// No parameter: before the launch, the contiguous `array` is copied to the start of the global `name`.
     ///
     /// The copy stays on the GPU, and no other thread's launch of this kind comes between it and the kernel.
-    pub fn global<T, D>(name: &'a str, array: &'a ArrayBase<impl Access, T, D>) -> Self {
-        Self(Passed::Read(array.view().into_any(), Passing::Global(name)))
+    pub fn global<T, D>(name: &'a str, array: impl Into<ArrayView<'a, T, D>>) -> Self {
+        Self(Passed::Read(array.into().into_any(), Passing::Global(name)))
     }
 
     pub(super) fn array(&self) -> Option<(AnyView<'_>, Passing<'a>)> {
@@ -85,16 +85,16 @@ impl<'a> Argument<'a> {
     /// What can be checked with no kernel. `index` is the argument's place in the list.
     pub(super) fn check(&self, index: usize, device: &Device) -> Result<()> {
         let Some((array, passing)) = self.array() else { return Ok(()) };
+        array.device().check_sound()?;
         let (kind, problem) = match passing {
             _ if array.device().is_recording() => (
                 ErrorKind::Unsupported,
                 "belongs to a recording, which cannot hold a kernel of your own; launch it between two replays"
                     .to_owned(),
             ),
-            _ if array.device() != device => {
+            _ if !array.device().mixes_with(device) => {
                 let (own, other) = (device.info().id, array.device().info().id);
-                let place = if own == other { format!("a `{own}` that was opened separately") } else { other };
-                (ErrorKind::DeviceMismatch, format!("is on {place}, and the kernel on {own}; move it with `to_device`"))
+                (ErrorKind::DeviceMismatch, format!("is on {other}, and the kernel on {own}; move it with `to_device`"))
             }
             Passing::Pointer if !array.is_contiguous() => (
                 ErrorKind::InvalidArgument,

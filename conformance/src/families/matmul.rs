@@ -72,7 +72,7 @@ fn any_layouts<T: Float>(cx: &Context) -> Outcome {
 fn known_values(cx: &Context) -> Outcome {
     cx.expect("A·Aᵀ, then Aᵀ·A", &[5.0_f32, 11.0, 11.0, 25.0, 10.0, 14.0, 14.0, 20.0], |device| {
         let a = device.upload(&[[1.0_f32, 2.0], [3.0, 4.0]])?;
-        Ok([a.matmul(&a.t())?.to_vec()?, a.t().matmul(&a)?.to_vec()?].concat())
+        Ok([a.matmul(a.t())?.to_vec()?, a.t().matmul(&a)?.to_vec()?].concat())
     })?;
     cx.expect("a broadcast factor", &[3.0_f32, 6.0, 3.0, 6.0], |device| {
         let row = device.upload(&[1.0_f32, 2.0])?;

@@ -89,7 +89,7 @@
 
 use std::marker::PhantomData;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::Device;
 use crate::backend::Buffer;
@@ -100,8 +100,22 @@ use crate::geometry::Placement;
 pub struct Storage {
     // First, so that it is freed while its backend still exists.
     pub(crate) buffer: Buffer,
-    pub(crate) device: Device,
+    device: Device,
+    /// Takes the place of the device once a `+=` has failed.
+    pub(crate) failed: OnceLock<Box<Device>>,
     pub(crate) placement: Option<Arc<Placement>>,
+}
+
+impl Storage {
+    #[inline]
+    pub(crate) fn new(buffer: Buffer, device: &Device) -> Self {
+        Self { buffer, device: device.clone(), failed: OnceLock::new(), placement: None }
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> &Device {
+        self.failed.get().map_or(&self.device, |failed| failed)
+    }
 }
 
 mod sealed {

@@ -9,6 +9,7 @@ use super::access::Access;
 use super::{Array, ArrayBase};
 use crate::backend::{Download, HostBuffer};
 use crate::error::{Result, bail};
+use crate::graph::Graph;
 use crate::layout::ShapeText;
 use crate::{Device, Element, Phase, Scalar, Untyped, with_element};
 
@@ -111,8 +112,8 @@ impl<S: Access, D> ArrayBase<S, Untyped, D> {
 impl<S: Access, T, D> ArrayBase<S, T, D> {
     /// Copies the array to another device, through the host.
     pub fn to_device(&self, device: &Device) -> Result<Array<T, D>> {
-        if device == self.device() {
-            return self.to_array();
+        if device.mixes_with(self.device()) {
+            return Graph::view(self.view()).eval_on(device);
         }
         with_element!(self.dtype, U => {
             let typed = self.as_any().into_typed::<U>()?;
@@ -126,7 +127,7 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
 
     fn download_bytes(&self, destination: &mut [MaybeUninit<u8>]) -> Result<()> {
         if self.is_empty() {
-            Ok(())
+            self.device().check_sound()
         } else if self.is_contiguous() {
             self.device().backend().download(Download { destination, source: self.place() })
         } else {

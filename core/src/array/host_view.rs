@@ -34,6 +34,7 @@ impl<'a, T: Element, D: Dimension> ArrayViewMut<'a, T, D> {
 
 impl<S: Access, T: Element, D: Dimension> ArrayBase<S, T, D> {
     fn raw_view(&self) -> Result<ndarray::RawArrayView<T, D>> {
+        self.device().check_sound()?;
         if !self.device().backend().shares_host_memory() {
             let device = self.device().info().id;
             bail!(Unsupported, "the array is on {device}, not in host memory; `to_ndarray` downloads it");

@@ -1,10 +1,11 @@
 //! Arrays that live on a device.
 
 pub mod access;
+pub(crate) mod as_view;
 mod display;
 mod download;
 mod host_view;
-mod upload;
+pub(crate) mod upload;
 mod views;
 
 use std::marker::PhantomData;
@@ -12,11 +13,10 @@ use std::marker::PhantomData;
 use ndarray::{Dimension, IntoDimension, Ix1, Ix2, IxDyn};
 
 use self::access::{Access, Cow, Exclusive, Owned, Shared, Storage};
-pub use self::upload::HostData;
 use crate::backend::Place;
 use crate::error::{Result, bail};
 use crate::layout::{Layout, ShapeText, checked_len};
-use crate::{DType, Device, Element, Untyped};
+use crate::{DType, Device, Element, Error, Untyped};
 
 /// An n-dimensional array on a [`Device`]. Programs name it as [`Array`], [`Vector`], [`Matrix`] or a view.
 ///
@@ -61,7 +61,7 @@ impl<S, T, D> ArrayBase<S, T, D> {
 impl<S: Access, T, D> ArrayBase<S, T, D> {
     /// The device that holds the elements.
     pub fn device(&self) -> &Device {
-        &self.access.storage().device
+        self.access.storage().device()
     }
 
     /// The type of the elements.
@@ -140,6 +140,16 @@ impl<S: Access, D> ArrayBase<S, Untyped, D> {
     }
 }
 
+impl<T, D> Array<T, D> {
+    /// The error of a failed `+=` or one of its kin, on this array or a view of it.
+    ///
+    /// Until it is taken, every use of the array gives that error. Afterwards the array has its values from before
+    /// the failure. [`update`](ArrayBase::update) does the work of these operators, and returns its error at once.
+    pub fn take_error(&mut self) -> Option<Error> {
+        self.access.0.failed.take()?.check_sound().err()
+    }
+}
+
 impl<T, D> Clone for ArrayView<'_, T, D> {
     fn clone(&self) -> Self {
         Self::from_parts(self.access, self.layout.clone(), self.dtype)
@@ -168,7 +178,7 @@ impl Device {
     /// A C-order array that the caller must fill before it lets anyone read it.
     pub(crate) fn uninit<T, D>(&self, dtype: DType, shape: &[usize]) -> Result<Array<T, D>> {
         let buffer = self.backend().allocate(dtype, checked_len(shape, dtype)?)?;
-        let storage = Storage { buffer, device: self.clone(), placement: None };
+        let storage = Storage::new(buffer, self);
         Ok(Array::from_parts(Owned(storage), Layout::contiguous(shape), dtype))
     }
 }

@@ -62,7 +62,7 @@ impl Device {
         checked_len(host.shape(), dtype)?;
         let (storage, layout) = if self.backend().shares_host_memory() && !host.is_empty() {
             let buffer = Buffer::new(host.as_ptr().expose_provenance(), ());
-            (Storage { buffer, device: self.clone(), placement: None }, layout_of(&host))
+            (Storage::new(buffer, self), layout_of(&host))
         } else if let Some(block) = host.as_slice_memory_order().filter(|block| !block.is_empty()) {
             // Fortran order and the like travel as they lie, and keep their strides.
             let offset = (host.as_ptr().addr() - block.as_ptr().addr()) / dtype.size();
@@ -87,7 +87,7 @@ impl Device {
         layout.offset = first.unwrap_or(0) as isize;
         let reservation = self.backend().ledger().reserve(vec.capacity() * size_of::<T>())?;
         let buffer = HostBuffer::from_vec(vec).into_buffer(Some(reservation));
-        Ok(Array::from_parts(Owned(Storage { buffer, device: self.clone(), placement: None }), layout, T::DTYPE))
+        Ok(Array::from_parts(Owned(Storage::new(buffer, self)), layout, T::DTYPE))
     }
 }
 

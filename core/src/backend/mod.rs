@@ -47,7 +47,7 @@ use crate::{DType, Error, ErrorKind, Phase, Result};
 
 /// A place where arrays live and operations run.
 ///
-/// Work arrives validated: in bounds, well typed, never empty, and on this backend's own buffers. Only this crate
+/// Work arrives validated: in bounds, well typed, never empty, and on buffers that this backend takes. Only this crate
 /// can build the descriptors. A backend may queue work and return early, as long as the results are those of
 /// running it in the order of the calls, and a buffer that is dropped outlives the work queued on it. What a
 /// backend lacks, such as an [`Op`] or a [`DType`] added after it was written, it refuses as
@@ -70,6 +70,12 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     /// the backend must accept buffers that it did not allocate.
     fn shares_host_memory(&self) -> bool {
         false
+    }
+
+    /// Whether this backend takes the buffers of `other` like its own, with the work of both in the order of the
+    /// calls. Their arrays mix if both say so.
+    fn mixes_with(&self, other: &dyn ComputeBackend) -> bool {
+        self.shares_host_memory() && other.shares_host_memory()
     }
 
     /// The account of the memory that this backend holds.

@@ -11,7 +11,7 @@ use crate::backend::{Convolve, VoxelBox};
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::{Layout, ShapeText};
-use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, DType, Element, Expr, Untyped};
+use crate::{AnyArray, AnyView, Array, ArrayBase, ArrayViewMut, AsView, DType, Element, Expr, Untyped};
 
 impl<S: Access, T: Element<Mean = T>, D: Dimension> ArrayBase<S, T, D> {
     /// Filters the last three axes, as z, y and x. Any axes before them make a series of volumes, and the weights
@@ -30,11 +30,8 @@ impl<S: Access, D> ArrayBase<S, Untyped, D> {
 
 impl<S: WriteAccess, T: Element<Mean = T>, D: Dimension> ArrayBase<S, T, D> {
     /// Overwrites this array with [`source.convolve(filter)`](ArrayBase::convolve).
-    pub fn assign_convolution(
-        &mut self,
-        source: &ArrayBase<impl Access, T, D>,
-        filter: &SeparableFilter,
-    ) -> Result<()> {
+    pub fn assign_convolution(&mut self, source: impl AsView<T, D>, filter: &SeparableFilter) -> Result<()> {
+        let source = &source.as_view();
         self.device().check_same(source.device(), "convolve")?;
         if self.shape() != source.shape() {
             let (source, own) = (ShapeText(source.shape()), ShapeText(self.shape()));

@@ -10,10 +10,9 @@ use ndarray::Dimension;
 use super::Keywords;
 use super::chunks::{ChunkReader, Cut};
 use super::options::{CountOptions, MOST_FEEDERS};
-use crate::access::Access;
 use crate::backend::{Buffer, CountKeywords, Place};
-use crate::error::{Result, bail};
-use crate::{ArrayBase, Device, Vector};
+use crate::error::Result;
+use crate::{AsView, Device, Vector};
 
 /// Adds up how often each keyword occurs in the texts that it is given.
 ///
@@ -102,7 +101,8 @@ impl KeywordCounter {
     }
 
     /// Counts UTF-8 text that is on the device: the array's bytes in C order.
-    pub fn add_array<D: Dimension>(&mut self, text: &ArrayBase<impl Access, u8, D>) -> Result<()> {
+    pub fn add_array<D: Dimension>(&mut self, text: impl AsView<u8, D>) -> Result<()> {
+        let text = &text.as_view();
         self.device().check_same(text.device(), "count")?;
         self.options.check_slots(text.len() as u64)?;
         if text.is_empty() {

@@ -1,6 +1,7 @@
 //! Elementwise expressions, built by Rust operators and run in one pass.
 
 mod complex;
+mod compound;
 mod functions;
 mod operators;
 

@@ -121,7 +121,7 @@ impl<'a> Graph<'a> {
     fn first_device(&self) -> Option<&Device> {
         self.leaves.iter().chain(&self.tables).find_map(|leaf| match leaf.folded() {
             Some(folded) if folded.reads_array => folded.terms.first_device(),
-            _ => Some(&leaf.storage()?.device),
+            _ => Some(leaf.storage()?.device()),
         })
     }
 

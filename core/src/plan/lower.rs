@@ -79,7 +79,7 @@ impl<'a> Lowering<'a> {
             let place = |buffer| Place { buffer, byte_offset: leaf.layout.offset * leaf.dtype.size() as isize };
             let source = match (&leaf.origin, leaf.storage(), self.old) {
                 (_, Some(storage), _) => {
-                    self.device.check_same(&storage.device, "expression")?;
+                    self.device.check_same(storage.device(), "expression")?;
                     Source::Array(storage.place(&leaf.layout, leaf.dtype))
                 }
                 (Origin::Offset, ..) => Source::Offset,
@@ -97,7 +97,7 @@ impl<'a> Lowering<'a> {
         }
         for table in &graph.tables {
             let storage = table.storage().expect("only arrays become tables");
-            self.device.check_same(&storage.device, "at")?;
+            self.device.check_same(storage.device(), "at")?;
             let place = storage.place(&table.layout, table.dtype);
             reads.tables.push(Table { place, dtype: table.dtype, len: table.layout.len() });
         }

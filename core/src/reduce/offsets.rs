@@ -4,12 +4,11 @@ use std::fmt;
 
 use ndarray::Ix1;
 
-use crate::access::Access;
 use crate::backend::Level;
 use crate::backend::order::LEAF;
 use crate::error::{Result, bail};
 use crate::limits::MAX_SEGMENT_SPAN;
-use crate::{ArrayBase, Device, Integer, Scalar, Vector};
+use crate::{AsView, Device, Integer, Scalar, Vector};
 
 /// Where ragged segments start and end, on a device: segment `i` is `offsets[i]..offsets[i + 1]`.
 ///
@@ -82,7 +81,8 @@ impl Device {
 
 impl Offsets {
     /// The offsets that an array holds, on its device. The check downloads them.
-    pub fn from_array<T: Integer>(array: &ArrayBase<impl Access, T, Ix1>) -> Result<Self> {
+    pub fn from_array<T: Integer>(array: impl AsView<T, Ix1>) -> Result<Self> {
+        let array = &array.as_view();
         let checked = array.to_vec()?.into_iter().enumerate().map(|(at, offset)| {
             if offset < T::default() {
                 bail!(OutOfRange, "offsets: {offset} at position {at} is negative");

@@ -65,6 +65,7 @@ impl Device {
         let outcome = work(arguments.lend(&mut StandIns(stand_ins.iter_mut())));
         let (jobs, store) = tape.finish();
         outcome?;
+        stand_ins.iter().try_for_each(|stand_in| stand_in.device().check_sound())?;
         if let Some(index) = slots.iter().zip(&stand_ins).position(|(slot, stand_in)| !slot.is_behind(stand_in)) {
             bail!(
                 InvalidArgument,
@@ -124,7 +125,7 @@ impl Slot {
 
     fn stand_in(&self, recording: &Device) -> AnyArray {
         let (buffer, layout, dtype) = self.parts();
-        let storage = Storage { buffer: StandIn::for_buffer(buffer), device: recording.clone(), placement: None };
+        let storage = Storage::new(StandIn::for_buffer(buffer), recording);
         AnyArray::from_parts(Owned(storage), layout.clone(), dtype)
     }
 
@@ -134,6 +135,9 @@ impl Slot {
     }
 
     fn check(&self, index: usize, given: &Given<'_>) -> Result<()> {
+        if let Given::Array { array, .. } = given {
+            array.device().check_sound()?;
+        }
         let (buffer, layout, dtype) = self.parts();
         match (self, given) {
             (Self::Number(_), Given::Number(value)) if value.dtype() == dtype => Ok(()),

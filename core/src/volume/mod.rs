@@ -1,6 +1,6 @@
 //! Three-dimensional arrays that know where their voxels lie.
 
-mod boxes;
+pub(crate) mod boxes;
 mod operators;
 
 use std::any::Any;
@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use ndarray::{Ix3, SliceArg};
 
-pub use self::boxes::Border;
 use crate::error::{Result, bail};
 use crate::geometry::{Geometry, Placement};
 use crate::layout::{Layout, ShapeText};
@@ -188,6 +187,11 @@ impl<T: Element> Volume<T> {
     pub fn update<'a, E: IntoExpr<'a, T>>(&mut self, change: impl FnOnce(Expr<'a, T, Ix3>) -> E) -> Result<()> {
         let placement = self.array.access.0.placement.clone();
         self.changing().update(|old| paired(change(old).into_expr(), placement.as_deref()))
+    }
+
+    /// The error of a failed `+=` or one of its kin, as an array's [`take_error`](crate::ArrayBase::take_error) gives.
+    pub fn take_error(&mut self) -> Option<crate::Error> {
+        self.array.take_error()
     }
 
     /// Overwrites the voxels with host data of the same shape, or flat in C order, in one transfer.

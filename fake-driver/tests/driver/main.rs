@@ -162,6 +162,7 @@ fn gpus_are_chosen_by_index_or_memory() -> Result<()> {
     );
     let (first, second) =
         (twinpath::open("cuda:0")?.upload(&[1.0_f32])?, twinpath::open("cuda:1")?.upload(&[1.0_f32])?);
+    (&first + twinpath::open("cuda:0")?.upload(&[2.0_f32])?).eval()?;
     let message = "expression: one array is on cuda:0 and another on cuda:1; move one with `to_device`";
     assert_eq!((&first + &second).eval().unwrap_err().to_string(), message);
     Ok(())

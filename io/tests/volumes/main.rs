@@ -44,7 +44,7 @@ fn nrrd(fields: &str, data: &[u8]) -> Vec<u8> {
 /// Three shorts, with some bytes of the header replaced.
 fn nifti(offset: usize, patch: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    write_array(folder.path().join("a.nii"), &cpu().upload(&[1_i16, -1000, 256]).unwrap()).unwrap();
+    write_array(folder.path().join("a.nii"), cpu().upload(&[1_i16, -1000, 256]).unwrap()).unwrap();
     let mut bytes = fs::read(folder.path().join("a.nii")).unwrap();
     bytes[offset..][..patch.len()].copy_from_slice(patch);
     bytes
@@ -191,7 +191,7 @@ fn every_type_comes_back_from_every_format() -> Result<()> {
         for &dtype in DType::ALL {
             with_element!(dtype, T => {
                 let (array, path) = (values.cast::<T>().eval()?, folder.path().join(name));
-                ArrayWriter::create(&path)?.with_nrrd_encoding(encoding).write(&array.t())?;
+                ArrayWriter::create(&path)?.with_nrrd_encoding(encoding).write(array.t())?;
                 let back = read_array(&cpu, &path)?;
                 assert!(back.dtype() == dtype || matches!(dtype, DType::Bool | DType::F16 | DType::BF16));
                 assert_eq!((back.shape(), back.cast::<T>().eval()?.to_vec()?), (&[3, 2][..], array.t().to_vec()?));
