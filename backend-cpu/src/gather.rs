@@ -24,7 +24,11 @@ pub(crate) fn run(backend: &CpuBackend, job: &Gather<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Writes some positions of the result, which nothing else may touch meanwhile. Elements have `SIZE` bytes.
+/// Writes some positions of the result. Elements have `SIZE` bytes.
+///
+/// # Safety
+///
+/// The positions lie within the result, nothing else touches them meanwhile, and `SIZE` is that of the job's type.
 unsafe fn copy<const SIZE: usize>(job: &Gather<'_>, positions: Range<usize>) {
     let ([_, count, len], [outer_stride, index_stride, stride]) = (job.shape, job.strides);
     let (source, destination) =

@@ -1,8 +1,10 @@
 //! twinpath's CPU backend: rayon's threads, and SIMD chosen at run time.
 
+mod backend;
 mod block;
 mod convolve;
 mod count;
+mod error;
 mod fft;
 mod gather;
 mod interrupt;
@@ -23,42 +25,12 @@ use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MapRows,
     MatMul, MemoryLedger, Pipeline, Reduce, Stopwatch, Upload,
 };
-use twinpath_core::{DType, Error, ErrorKind, Phase, Result};
+use twinpath_core::{DType, Phase, Result};
 
+pub use crate::backend::CpuBackend;
+use crate::error::unsupported;
 pub use crate::interrupt::interruptible;
-use crate::simd::Simd;
 pub use crate::simd::SimdLevel;
-use crate::workers::Workers;
-
-/// Computes on the CPU. Neither the number of threads nor the instruction set changes a result,
-/// except in the last bits of a matrix-matrix product.
-///
-/// Small operations stay on the calling thread.
-#[derive(Debug, Default)]
-pub struct CpuBackend {
-    workers: Workers,
-    simd: Simd,
-    ledger: MemoryLedger,
-    stopwatch: Stopwatch,
-    fft_plans: fft::Plans,
-}
-
-impl CpuBackend {
-    /// A backend on rayon's global threads, with the widest SIMD that this processor has.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The same with threads of its own, from 1 to 1,024 of them.
-    pub fn with_threads(self, threads: usize) -> Result<Self> {
-        Ok(Self { workers: Workers::own(threads)?, ..self })
-    }
-
-    /// The same with another instruction set, which must be [available](SimdLevel::available).
-    pub fn with_simd(self, level: SimdLevel) -> Result<Self> {
-        Ok(Self { simd: Simd::new(level)?, ..self })
-    }
-}
 
 // SAFETY: buffers are host memory. Each method touches only its descriptor's elements, writes all of its
 // destination, and joins its threads before it returns.
@@ -149,8 +121,4 @@ unsafe impl ComputeBackend for CpuBackend {
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }
-}
-
-fn unsupported(what: impl std::fmt::Debug, dtype: DType) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("the cpu backend has no {what:?} for {dtype}"))
 }

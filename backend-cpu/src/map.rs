@@ -4,7 +4,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Map, Source};
 
 use crate::CpuBackend;
-use crate::block::{Blocking, Evaluator, Kind, Plan, Space};
+use crate::block::{BlockPlan, Blocking, Evaluator, InputKind, Space};
 use crate::memory::UncachedWrites;
 use crate::strided::Strided;
 
@@ -28,7 +28,7 @@ pub(crate) fn run(backend: &CpuBackend, job: &Map<'_>) -> Result<()> {
         Some(axis) if space.positions() > TILE => store_tiled(backend, evaluation, &space, &destination, axis),
         _ => {
             // The cache holds a destination that is also an input, and a new page that the system has just cleared.
-            let is_cached = job.is_fresh || space.inputs.iter().any(|input| input.kind == Kind::Destination);
+            let is_cached = job.is_fresh || space.inputs.iter().any(|input| input.kind == InputKind::Destination);
             store(backend, evaluation, &space, &destination, None, is_cached)
         }
     }
@@ -101,7 +101,7 @@ fn store(
         !uses_cache && UncachedWrites::pay_for(positions * destination.size) && destination.is_packed(&space.shape);
     let blocking =
         tile.map_or(Blocking::Stored { destination: Some(destination).filter(|_| !bypasses_cache) }, Blocking::Fixed);
-    let plan = Plan::new(backend.simd, evaluation, space, blocking)?;
+    let plan = BlockPlan::new(backend.simd, evaluation, space, blocking)?;
     backend.workers.split(positions.div_ceil(grain), grain * (plan.cost() + destination.size), &|grains| {
         let (mut evaluator, uncached) = (Evaluator::new(&plan), bypasses_cache.then(UncachedWrites::begin));
         for block in plan.blocks(grains.start * grain..positions.min(grains.end * grain)) {

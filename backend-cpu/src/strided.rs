@@ -246,6 +246,9 @@ const SHORT: usize = 8;
 
 const ROWS_AHEAD: isize = 6;
 
+/// # Safety
+///
+/// Each side is valid and aligned for a `T` at every position of the shape, and the sides do not overlap.
 unsafe fn copy_grid_of<T: Copy>(
     simd: Simd,
     mut shape: [usize; 2],
@@ -288,6 +291,9 @@ unsafe fn copy_grid_of<T: Copy>(
     });
 }
 
+/// # Safety
+///
+/// Each side is valid and aligned for `len` elements at its step, and the sides do not overlap.
 #[inline(always)]
 unsafe fn copy_row<T>(len: isize, (to, to_step): (*mut T, isize), (from, from_step): (*const T, isize)) {
     // SAFETY: the caller names a row of each side.

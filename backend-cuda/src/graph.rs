@@ -76,23 +76,23 @@ unsafe fn chain(graph: CUgraph, launches: &[NotedLaunch]) -> Result<()> {
     // SAFETY: the driver is loaded, and the type is that in cuda.h. Drivers have it from CUDA 12.3 on.
     let add_edges = unsafe { sys::culib().get::<AddEdges>(NAME.as_bytes()) }.ok();
     let mut last: Option<CUgraphNode> = None;
-    for NotedLaunch { kernel, geometry, words } in launches {
+    for NotedLaunch { kernel, shape, words } in launches {
         let (mut node, mut arguments) = (ptr::null_mut(), [words.as_ptr().cast_mut().cast()]);
         let parameters = CUDA_KERNEL_NODE_PARAMS {
             func: kernel.1.handle(),
-            gridDimX: geometry.blocks[0],
-            gridDimY: geometry.blocks[1],
-            gridDimZ: geometry.blocks[2],
-            blockDimX: geometry.threads[0],
-            blockDimY: geometry.threads[1],
-            blockDimZ: geometry.threads[2],
-            sharedMemBytes: geometry.shared_bytes,
+            gridDimX: shape.blocks[0],
+            gridDimY: shape.blocks[1],
+            gridDimZ: shape.blocks[2],
+            blockDimX: shape.threads[0],
+            blockDimY: shape.threads[1],
+            blockDimZ: shape.threads[2],
+            sharedMemBytes: shape.shared_bytes,
             kernelParams: arguments.as_mut_ptr(),
             extra: ptr::null_mut(),
             kern: ptr::null_mut(),
             ctx: ptr::null_mut(),
         };
-        let early = add_edges.as_ref().zip(last).filter(|_| geometry.starts_early);
+        let early = add_edges.as_ref().zip(last).filter(|_| shape.starts_early);
         let awaited = if early.is_some() { &[] } else { last.as_slice() };
         // SAFETY: the caller's promise. The words are the kernel's one parameter, which the driver copies.
         unsafe {

@@ -6,7 +6,7 @@ use twinpath_core::{Error, ErrorKind, Phase, Result};
 use twinpath_kernels::{Compiled, Kernel, Launch};
 
 use crate::memory::DeviceMemory;
-use crate::module::{Function, Geometry, Module};
+use crate::module::{Function, LaunchShape, Module};
 use crate::notes::{NotedLaunch, if_noting};
 use crate::{CudaBackend, driver};
 
@@ -18,20 +18,20 @@ impl CudaBackend {
         let in_memory = launch.kernel.takes_words_in_memory().then(|| self.upload_words(&launch.words)).transpose()?;
         let address = in_memory.as_ref().map(|memory| [memory.address() as u64]);
         let words = address.as_ref().map_or(&launch.words[..], |address| address);
-        let geometry = Geometry {
+        let shape = LaunchShape {
             blocks: [launch.blocks, 1, 1],
             threads: [launch.threads, 1, 1],
             shared_bytes: 0,
             starts_early: launch.kernel.waits_for_earlier_kernels() && self.architecture.major() >= 9,
         };
-        let noted = || NotedLaunch { kernel: Arc::clone(&kernel), geometry, words: words.into() };
+        let noted = || NotedLaunch { kernel: Arc::clone(&kernel), shape, words: words.into() };
         if if_noting(|notes| notes.launches.push(noted())).is_some() {
             return Ok(());
         }
         // SAFETY: the module is held, the words are the kernel's one parameter, and the plan stays inside
         // the ranges that the core checked.
         self.timeline.time(&self.stream, Phase::Compute, || unsafe {
-            kernel.1.launch(&self.stream, geometry, &mut [words.as_ptr().cast_mut().cast()])
+            kernel.1.launch(&self.stream, shape, &mut [words.as_ptr().cast_mut().cast()])
         })
     }
 

@@ -87,7 +87,7 @@ impl Drop for Module {
 
 /// How a kernel's threads are laid out.
 #[derive(Clone, Copy)]
-pub(crate) struct Geometry {
+pub(crate) struct LaunchShape {
     pub(crate) blocks: [u32; 3],
     pub(crate) threads: [u32; 3],
     pub(crate) shared_bytes: u32,
@@ -159,7 +159,7 @@ impl Function {
     pub(crate) unsafe fn launch(
         self,
         stream: &Stream,
-        geometry: Geometry,
+        shape: LaunchShape,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
         // SAFETY: it is plain data, and its enum has a variant 0.
@@ -167,16 +167,16 @@ impl Function {
         early.id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         early.value.programmaticStreamSerializationAllowed = 1;
         let config = CUlaunchConfig {
-            gridDimX: geometry.blocks[0],
-            gridDimY: geometry.blocks[1],
-            gridDimZ: geometry.blocks[2],
-            blockDimX: geometry.threads[0],
-            blockDimY: geometry.threads[1],
-            blockDimZ: geometry.threads[2],
-            sharedMemBytes: geometry.shared_bytes,
+            gridDimX: shape.blocks[0],
+            gridDimY: shape.blocks[1],
+            gridDimZ: shape.blocks[2],
+            blockDimX: shape.threads[0],
+            blockDimY: shape.threads[1],
+            blockDimZ: shape.threads[2],
+            sharedMemBytes: shape.shared_bytes,
             hStream: stream.handle(),
             attrs: &mut early,
-            numAttrs: geometry.starts_early.into(),
+            numAttrs: shape.starts_early.into(),
         };
         let (arguments, _turn) = (arguments.as_mut_ptr(), stream.turn_to_launch());
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.

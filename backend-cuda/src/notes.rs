@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use twinpath_kernels::Words;
 
-use crate::module::{Function, Geometry, Module};
+use crate::module::{Function, LaunchShape, Module};
 
 thread_local! {
     static NOTES: RefCell<Option<Notes>> = const { RefCell::new(None) };
@@ -28,7 +28,7 @@ pub(crate) struct Notes {
 
 pub(crate) struct NotedLaunch {
     pub(crate) kernel: Arc<(Module, Function)>,
-    pub(crate) geometry: Geometry,
+    pub(crate) shape: LaunchShape,
     pub(crate) words: Words,
 }
 

@@ -40,9 +40,9 @@ struct Check {
 
 /// The checks of a family. They are independent, and run side by side so that a GPU's compiles overlap.
 #[derive(Default)]
-pub(crate) struct Plan(Vec<Check>);
+pub(crate) struct Checklist(Vec<Check>);
 
-impl Plan {
+impl Checklist {
     pub(crate) fn add(&mut self, name: impl Into<String>, run: impl Fn(&Context) -> Outcome + Sync + 'static) {
         self.0.push(Check { name: name.into(), large: None, run: Box::new(run) });
     }

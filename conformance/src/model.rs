@@ -201,13 +201,13 @@ fn integer(value: Scalar) -> i128 {
 }
 
 /// An element type whose operations can be chosen at run time.
-pub(crate) trait Operand: Ordered {
+pub(crate) trait Operable: Ordered {
     fn apply(op: Op, operands: [Expr<'_, Self>; 3]) -> Expr<'_, Self>;
 }
 
 macro_rules! operands {
     ($($apply:ident: $($element:ty),+;)+) => {$($(
-        impl Operand for $element {
+        impl Operable for $element {
             fn apply(op: Op, operands: [Expr<'_, Self>; 3]) -> Expr<'_, Self> {
                 $apply(op, operands)
             }

@@ -4,7 +4,7 @@
 //! lists each GPU's memory in GiB, of which half is free, and `FAKE_CUDA_VERSION` replaces 13000.
 //! `FAKE_CAPABILITIES` lists compute capabilities in place of 90, and `FAKE_TAKEN` the GPUs that other processes hold.
 
-#![allow(non_snake_case, missing_docs, clippy::missing_safety_doc, reason = "NVIDIA names and documents these")]
+#![allow(non_snake_case, missing_docs, reason = "NVIDIA names and documents these")]
 
 pub mod graphs;
 pub mod libraries;
@@ -124,6 +124,9 @@ fn allocate(address: &mut usize, bytes: usize, stream: Option<usize>) -> u32 {
 /// Defines functions that do their body unless they are due to fail.
 macro_rules! functions {
     ($(fn $name:ident($($argument:tt: $type:ty),*) $body:block)+) => {$(
+        /// # Safety
+        ///
+        /// The pointers are valid, as the real function demands.
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> u32 {
             match begin(stringify!($name)) {
@@ -285,6 +288,9 @@ pub extern "C" fn cuDevicePrimaryCtxRelease_v2() -> u32 {
     planned_failure()
 }
 
+/// # Safety
+///
+/// `text` is valid for the write.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuGetErrorName(code: u32, text: *mut *const c_char) -> u32 {
     let name: &CStr = match code {
@@ -299,6 +305,9 @@ pub unsafe extern "C" fn cuGetErrorName(code: u32, text: *mut *const c_char) -> 
     0
 }
 
+/// # Safety
+///
+/// `text` is valid for the write.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuGetErrorString(_: u32, text: *mut *const c_char) -> u32 {
     // SAFETY: the caller passes a valid pointer.

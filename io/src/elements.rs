@@ -110,7 +110,7 @@ impl Stored {
             let message = format!("its {bytes}, with {in_use} in use, would pass the memory limit of {limit}");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
-        let mut source = Source { stored: self, input, device, threads: host_threads(device), done, progress };
+        let mut source = ElementReader { stored: self, input, device, threads: host_threads(device), done, progress };
         let flat = with_element!(self.dtype, T => source.read::<T>(part.len())?.into_any());
         Ok(match self.scaling {
             None => flat,
@@ -140,7 +140,7 @@ pub(crate) fn host_threads(device: &Device) -> usize {
     device.info().threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
 }
 
-struct Source<'a, 'p> {
+struct ElementReader<'a, 'p> {
     stored: &'a Stored,
     input: &'a mut Input,
     device: &'a Device,
@@ -150,7 +150,7 @@ struct Source<'a, 'p> {
     progress: Progress<'p>,
 }
 
-impl Source<'_, '_> {
+impl ElementReader<'_, '_> {
     /// The header of a pipe or of encoded data cannot be checked, so memory for it is taken only as the data arrives.
     fn read<T: Element>(&mut self, len: usize) -> Result<Vector<T>> {
         let chunk_len = CHUNK_BYTES / size_of::<T>();

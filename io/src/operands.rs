@@ -13,18 +13,18 @@ use crate::reader::ArrayReader;
 pub struct Operands {
     formula: Formula,
     device: Device,
-    files: Vec<Operand>,
+    files: Vec<NamedFile>,
 }
 
 #[derive(Debug)]
-struct Operand {
+struct NamedFile {
     name: String,
     path: PathBuf,
     dtype: DType,
     metadata: Metadata,
 }
 
-impl Operand {
+impl NamedFile {
     /// The default says nothing: it is what a NIfTI file gets from an array with no geometry.
     fn geometry(&self) -> Option<&Geometry> {
         self.metadata.geometry().filter(|&geometry| *geometry != Geometry::default())
@@ -47,7 +47,7 @@ impl Operands {
         files: impl IntoIterator<Item = (impl Into<String>, &'r ArrayReader)>,
         device: &Device,
     ) -> Self {
-        let files = files.into_iter().map(|(name, file)| Operand {
+        let files = files.into_iter().map(|(name, file)| NamedFile {
             name: name.into(),
             path: file.path().into(),
             dtype: file.dtype(),
@@ -82,7 +82,7 @@ impl Operands {
         Ok(())
     }
 
-    fn describe(file: &Operand) -> String {
+    fn describe(file: &NamedFile) -> String {
         let sizes = file.metadata.axes.iter().map(|axis| format!("{:?} {}", axis.role, axis.len).to_lowercase());
         format!(
             "the axes [{}], {}",
@@ -94,7 +94,7 @@ impl Operands {
     /// That of the first file with a geometry whose spatial axes become the result's. Of those, one with all the
     /// result's axes comes first.
     pub fn metadata_for(&self, result: &AnyArray) -> Metadata {
-        let is_source = |&(index, file): &(usize, &Operand)| {
+        let is_source = |&(index, file): &(usize, &NamedFile)| {
             let axes = &file.metadata.axes;
             let placed = axes.iter().rposition(|axis| axis.role == Role::Space).map_or(axes.len(), |last| last + 1);
             let ends_in = |shape: &[usize], len: &dyn Fn(usize) -> usize| {
@@ -105,7 +105,7 @@ impl Operands {
                 && (file.geometry().is_none()
                     || trial().ok().is_none_or(|shape| ends_in(&shape, &|axis| trial_len(axis, axis + 2))))
         };
-        let rank = |(_, file): &(usize, &Operand)| {
+        let rank = |(_, file): &(usize, &NamedFile)| {
             let (metadata, shape) = (&file.metadata, result.shape());
             (
                 file.geometry().is_none(),
@@ -123,7 +123,7 @@ impl Operands {
 
     /// The shape of the result for arrays of ones. `len` gets the index of a file and an axis, from the fastest.
     fn shape_of_trial(&self, len: impl Fn(usize, usize) -> usize) -> Result<Vec<usize>> {
-        let ones = |(index, file): (usize, &Operand)| {
+        let ones = |(index, file): (usize, &NamedFile)| {
             let lens = (0..file.metadata.axes.len()).rev().map(|axis| trial_len(axis, len(index, axis)));
             let ones = self.device.full(Vec::from_iter(lens), 1_u8)?;
             with_element!(file.dtype, T => Ok(ones.cast::<T>().eval()?.into_any()))

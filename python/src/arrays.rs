@@ -114,6 +114,9 @@ impl Elements {
 
 #[pymethods]
 impl Elements {
+    /// # Safety
+    ///
+    /// `view` is valid for the write, as the buffer protocol demands.
     unsafe fn __getbuffer__(this: Bound<'_, Self>, view: *mut ffi::Py_buffer, flags: c_int) -> PyResult<()> {
         let (start, bytes) = (ptr::with_exposed_provenance_mut(this.get().address), this.get().bytes as isize);
         // SAFETY: Python passes a view to fill, which then keeps this object alive. Rust never reads the memory again.

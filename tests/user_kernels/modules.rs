@@ -165,7 +165,7 @@ fn a_module_needs_a_gpu(device: &Device) -> Result<()> {
 fn an_expression_shows_its_source(device: &Device) -> Result<()> {
     let a = device.upload(&[1.0_f32, 4.0])?;
     let source = program_of(a.sqrt() * 12345.0)?.to_string();
-    assert!(source.contains("op_sqrt(s0)") && !source.contains("12345"), "{source}");
+    assert!(source.contains("sqrt_f32(s0)") && !source.contains("12345"), "{source}");
     assert_error(program_of(&a + device.zeros(3)?), ErrorKind::Shape, "[3]");
     assert_error(program_of(device.zeros::<f32, _>(0)?), ErrorKind::Empty, "no elements");
     Ok(())

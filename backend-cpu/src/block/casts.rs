@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use twinpath_core::{DType, Element, cast, with_ordered};
 
+use super::each::{Loop, each};
 use super::halves;
-use super::loops::{Loop, each};
 use crate::simd::Simd;
 
 /// Neither type is complex: the core casts each part.
@@ -63,6 +63,10 @@ fn float_to_small_integer(from: DType, to: DType) -> Loop {
 
 /// A cast to or from f16, which only f32 converts with quickly. It still rounds once: an integer that f32
 /// cannot hold is far beyond the range of f16.
+///
+/// # Safety
+///
+/// That of a [`Loop`] from `From` to `To`.
 unsafe fn through_f32<From: Element, To: Element>(simd: Simd, len: usize, out: *mut u8, operands: &[*const u8; 3]) {
     const PIECE: usize = 512;
     let (first, second) = (cast_loop(From::DTYPE, DType::F32), cast_loop(DType::F32, To::DTYPE));

@@ -1,6 +1,6 @@
-//! The [`Loop`](super::Loop)s between f32 and f16: F16C where there is that, else arithmetic without branches.
+//! The [`Loop`](super::each::Loop)s between f32 and f16: F16C where there is that, else arithmetic without branches.
 
-use super::loops::apply;
+use super::each::apply;
 use crate::simd::Simd;
 
 /// The difference between the two exponent biases, in the place of an f32's exponent.
@@ -9,6 +9,9 @@ const REBIAS: u32 = (127 - 15) << 23;
 /// The mantissa bits that f32 has and f16 lacks.
 const DROPPED: u32 = 13;
 
+/// # Safety
+///
+/// That of a [`Loop`](super::each::Loop) from f32 to f16.
 pub(super) unsafe fn narrow(simd: Simd, len: usize, out: *mut u8, operands: &[*const u8; 3]) {
     // SAFETY: the caller's promise covers both parts of the block.
     unsafe {
@@ -20,6 +23,9 @@ pub(super) unsafe fn narrow(simd: Simd, len: usize, out: *mut u8, operands: &[*c
     }
 }
 
+/// # Safety
+///
+/// That of a [`Loop`](super::each::Loop) from f16 to f32.
 pub(super) unsafe fn widen(simd: Simd, len: usize, out: *mut u8, operands: &[*const u8; 3]) {
     // SAFETY: the caller's promise covers both parts of the block.
     unsafe {
@@ -62,7 +68,13 @@ mod f16c {
     use crate::SimdLevel;
     use crate::simd::Simd;
 
+    /// # Safety
+    ///
+    /// Both blocks hold `len` elements.
     pub(super) unsafe fn narrow(simd: Simd, len: usize, out: *mut __m128i, values: *const __m256) -> usize {
+        /// # Safety
+        ///
+        /// The processor has AVX2 and F16C, and both blocks hold this many groups.
         #[target_feature(enable = "avx2,f16c")]
         unsafe fn convert(groups: usize, out: *mut __m128i, values: *const __m256) {
             for group in 0..groups {
@@ -81,7 +93,13 @@ mod f16c {
         len / 8 * 8
     }
 
+    /// # Safety
+    ///
+    /// Both blocks hold `len` elements.
     pub(super) unsafe fn widen(simd: Simd, len: usize, out: *mut __m256, halves: *const __m128i) -> usize {
+        /// # Safety
+        ///
+        /// The processor has AVX2 and F16C, and both blocks hold this many groups.
         #[target_feature(enable = "avx2,f16c")]
         unsafe fn convert(groups: usize, out: *mut __m256, halves: *const __m128i) {
             for group in 0..groups {
@@ -100,6 +118,9 @@ mod f16c {
 
 #[cfg(not(target_arch = "x86_64"))]
 mod f16c {
+    /// # Safety
+    ///
+    /// There is no condition. It has the signature of the one for x86-64.
     pub(super) unsafe fn narrow(_: super::Simd, _: usize, _: *mut u8, _: *const u8) -> usize {
         0
     }

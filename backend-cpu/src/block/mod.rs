@@ -1,9 +1,10 @@
 //! Evaluating an expression a block of positions at a time.
 //!
 //! Each step is one tight loop over a block that stays in the L1 cache, so the cost of interpreting is shared by
-//! hundreds of elements. A [`Plan`] is made once for an operation, and each task runs it with its own [`Evaluator`].
+//! hundreds of elements. A [`BlockPlan`] is made once for an operation, and each task runs it with its own [`Evaluator`].
 
 mod casts;
+mod each;
 mod halves;
 mod lookup;
 mod loops;
@@ -17,20 +18,15 @@ use std::ptr;
 use smallvec::{SmallVec, smallvec};
 use twinpath_core::with_element;
 
-use self::casts::cast_loop;
-use self::loops::Loop;
 use self::plan::Action;
-pub(crate) use self::plan::{Blocking, Part, Plan};
-pub(crate) use self::space::{Kind, Space};
+pub(crate) use self::plan::{BlockPlan, Blocking, Part};
+pub(crate) use self::space::{InputKind, Space};
 use crate::memory::{Scratch, prefetch};
 use crate::strided::{Strided, Tile};
 
-/// Rows at least this long are not shared between blocks, so that they can be read in place.
-const LONG_ROW: usize = 128;
-
 /// One thread's registers for a plan.
 pub(crate) struct Evaluator<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a BlockPlan<'a>,
     positions: usize,
     registers: *mut u8,
     /// Where each step's values for the current block are: in a register, or in place in an input.
@@ -42,7 +38,7 @@ pub(crate) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(crate) fn new(plan: &'a Plan<'a>) -> Self {
+    pub(crate) fn new(plan: &'a BlockPlan<'a>) -> Self {
         let mut memory = Scratch::default();
         let (registers, positions) = (memory.room(plan.register_bytes), plan.space.positions());
         let mut values: SmallVec<_> = smallvec![ptr::null(); plan.root + 1];
@@ -197,8 +193,12 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Copies an input's values into `target`, which must have room for them, and gives that back.
-unsafe fn load(plan: &Plan<'_>, input: usize, tile: &Tile, target: *mut u8) -> *const u8 {
+/// Copies an input's values into `target`, and gives that back.
+///
+/// # Safety
+///
+/// The tile lies within the plan's positions, and `target` is aligned and has room for its values.
+unsafe fn load(plan: &BlockPlan<'_>, input: usize, tile: &Tile, target: *mut u8) -> *const u8 {
     // SAFETY: the positions are the space's, and the caller gives room for them.
     unsafe { plan.space.inputs[input].load(plan.simd, &plan.space.shape, tile, target) };
     target

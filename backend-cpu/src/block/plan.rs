@@ -6,13 +6,16 @@ use smallvec::{SmallVec, smallvec};
 use twinpath_core::backend::{Evaluation, Op, Step};
 use twinpath_core::{DType, Result, Scalar};
 
-use super::LONG_ROW;
+use super::each::Loop;
 use super::lookup::Lookup;
-use super::loops::{self, Loop};
-use super::space::{Kind, Space};
+use super::loops;
+use super::space::{InputKind, Space};
 use crate::memory::{CACHE_LINE, STREAMING_BYTES};
 use crate::simd::Simd;
 use crate::strided::Strided;
+
+/// Rows at least this long are not shared between blocks, so that they can be read in place.
+const LONG_ROW: usize = 128;
 
 /// The bytes in a register.
 const REGISTER_BYTES: usize = 4096;
@@ -25,7 +28,7 @@ const SINGLE_LOOP_REGISTER_BYTES: usize = 32 << 10;
 const STREAMING_REGISTER_BYTES: usize = 1536;
 
 /// An expression, ready to run over the blocks of a space.
-pub(crate) struct Plan<'a> {
+pub(crate) struct BlockPlan<'a> {
     pub(super) space: &'a Space,
     pub(super) simd: Simd,
     pub(super) dtype: DType,
@@ -103,7 +106,7 @@ pub(crate) struct Part<'a> {
     pub(crate) is_given: &'a [bool],
 }
 
-impl<'a> Plan<'a> {
+impl<'a> BlockPlan<'a> {
     pub(crate) fn new(
         simd: Simd,
         evaluation: &Evaluation<'_>,
@@ -128,11 +131,11 @@ impl<'a> Plan<'a> {
         };
         let widest = steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
         let copies =
-            space.inputs.iter().filter(|input| input.kind != Kind::Array || !input.layout.is_packed(&space.shape));
+            space.inputs.iter().filter(|input| input.kind != InputKind::Array || !input.layout.is_packed(&space.shape));
         let loops = copies.count()
             + steps.iter().filter(|step| step.op.operands().next().is_some()).count()
             + usize::from(matches!(blocking, Blocking::Folded));
-        let arrays = space.inputs.iter().filter(|input| input.kind == Kind::Array).map(|input| &input.layout);
+        let arrays = space.inputs.iter().filter(|input| input.kind == InputKind::Array).map(|input| &input.layout);
         let mut streams = SmallVec::new();
         if loops > 1 && tile.is_none() && positions.saturating_mul(widest * (space.inputs.len() + 1)) >= STREAMING_BYTES
         {
@@ -175,7 +178,7 @@ impl<'a> Plan<'a> {
         let mut borrowed: SmallVec<[Option<usize>; 16]> = smallvec![None; steps.len()];
         let mut free = SmallVec::<[usize; 16]>::new();
         for (index, step) in steps.iter().enumerate() {
-            if matches!(step.op, Op::Input(input) if space.inputs[usize::from(input)].kind == Kind::Total) {
+            if matches!(step.op, Op::Input(input) if space.inputs[usize::from(input)].kind == InputKind::Total) {
                 plan.totals = Some(index);
             }
             if plan.totals == Some(index) || is_given(index) || (index < root && last_reader[index] == 0) {
@@ -233,13 +236,13 @@ impl<'a> Plan<'a> {
                     if input.layout.strides[..line_axes].iter().all(|&stride| stride == 0));
                 match kind {
                     _ if is_held => (Action::Hold(index), false),
-                    Kind::Array => (Action::Read(index), false),
-                    Kind::Destination | Kind::Offset | Kind::Total => (Action::Load(index), false),
+                    InputKind::Array => (Action::Read(index), false),
+                    InputKind::Destination | InputKind::Offset | InputKind::Total => (Action::Load(index), false),
                 }
             }
-            Kind::Offset => (Action::Load(index), false),
+            InputKind::Offset => (Action::Load(index), false),
             // A loop's output must not overlap its operands, and the last step may write to the destination.
-            Kind::Destination if feeds_last_step => (Action::Load(index), false),
+            InputKind::Destination if feeds_last_step => (Action::Load(index), false),
             _ if period <= self.block && period < self.space.positions() => {
                 (Action::Repeat { input: index, period }, false)
             }

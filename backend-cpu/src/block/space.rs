@@ -17,12 +17,12 @@ pub(crate) struct Space {
 
 #[derive(Clone)]
 pub(crate) struct Input {
-    pub(crate) kind: Kind,
+    pub(crate) kind: InputKind,
     pub(crate) layout: Strided,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum InputKind {
     Array,
     Destination,
     /// The value is the address itself, in a layout of one-byte elements that starts at 0.
@@ -36,10 +36,10 @@ impl Space {
         let mut space = Self { shape: Shape::from_slice(evaluation.shape), inputs: SmallVec::new() };
         for input in evaluation.inputs {
             let (kind, address, size) = match input.source {
-                Source::Array(place) => (Kind::Array, place.address(), input.dtype.size()),
-                Source::Destination(place) => (Kind::Destination, place.address(), input.dtype.size()),
-                Source::Offset => (Kind::Offset, 0, 1),
-                Source::Total => (Kind::Total, 0, input.dtype.size()),
+                Source::Array(place) => (InputKind::Array, place.address(), input.dtype.size()),
+                Source::Destination(place) => (InputKind::Destination, place.address(), input.dtype.size()),
+                Source::Offset => (InputKind::Offset, 0, 1),
+                Source::Total => (InputKind::Total, 0, input.dtype.size()),
                 _ => return Err(unsupported(format_args!("such input"), input.dtype)),
             };
             space.inputs.push(Input { kind, layout: Strided { address, size, strides: input.strides.into() } });
@@ -72,7 +72,7 @@ impl Space {
     }
 
     fn arrays(&self) -> impl DoubleEndedIterator<Item = &Strided> {
-        let is_array = |input: &&Input| matches!(input.kind, Kind::Array | Kind::Destination);
+        let is_array = |input: &&Input| matches!(input.kind, InputKind::Array | InputKind::Destination);
         self.inputs.iter().filter(is_array).map(|input| &input.layout)
     }
 
@@ -85,7 +85,7 @@ impl Space {
 
     /// An axis other than the last along which some array's memory runs.
     pub(crate) fn transposed_axis(&self) -> Option<usize> {
-        self.inputs.iter().filter(|input| input.kind == Kind::Array).find_map(|input| {
+        self.inputs.iter().filter(|input| input.kind == InputKind::Array).find_map(|input| {
             let (last, others) = input.layout.strides.split_last()?;
             let is_finer = |&axis: &usize| (1..last.unsigned_abs()).contains(&others[axis].unsigned_abs());
             (0..others.len()).filter(is_finer).min_by_key(|&axis| others[axis].unsigned_abs())
@@ -105,7 +105,7 @@ impl Input {
     ///
     /// The positions are within the input's shape. The block is aligned, has room for them, and overlaps none.
     pub(super) unsafe fn load(&self, simd: Simd, shape: &[usize], tile: &Tile, block: *mut u8) {
-        if self.kind != Kind::Offset {
+        if self.kind != InputKind::Offset {
             // SAFETY: the caller's promise, and the core's that the input is in bounds.
             return unsafe { self.layout.gather(simd, shape, tile, block) };
         }

@@ -7,7 +7,7 @@ use super::panel::{Panel, group_len};
 use super::rule::LaneRule;
 use super::totals::{Sink, Writer};
 use super::work::Work;
-use crate::block::{Blocking, Evaluator, Plan, Space};
+use crate::block::{BlockPlan, Blocking, Evaluator, Space};
 use crate::memory::STREAMING_BYTES;
 use crate::strided::Tile;
 
@@ -41,7 +41,8 @@ pub(super) fn run<R: LaneRule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Resul
     let width = run.div_ceil(run.div_ceil(widest).next_multiple_of(wanted)).next_multiple_of(VECTOR).min(run);
 
     let (space, line_axes) = (&work.space.clone().rotated(kept), work.space.shape.len() - kept);
-    let plan = &Plan::new(work.simd, &work.job.terms, space, Blocking::Tiles { most: most.max(width), line_axes })?;
+    let plan =
+        &BlockPlan::new(work.simd, &work.job.terms, space, Blocking::Tiles { most: most.max(width), line_axes })?;
     let (per_run, streams) = (run.div_ceil(width), space.positions() >= STREAMING_BYTES / size_of::<R::Value>());
     let panels = rows / run * per_run;
     work.workers.split(panels * leaves, width * len.min(LEAF) * (plan.cost() + size_of::<R::Value>()), &|numbers| {

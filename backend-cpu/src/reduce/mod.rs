@@ -24,7 +24,7 @@ use self::rule::{Arithmetic, LaneRule, Product, Rule, Sum};
 pub(crate) use self::totals::extend;
 use self::totals::{Finish, Sink, Writer, room_for};
 use self::work::Work;
-use crate::block::{Blocking, Plan, Space};
+use crate::block::{BlockPlan, Blocking, Space};
 use crate::strided::Strided;
 use crate::{CpuBackend, unsupported};
 
@@ -69,7 +69,7 @@ pub(crate) fn run(backend: &CpuBackend, job: &Reduce<'_>) -> Result<()> {
     let (evaluation, address) = (&job.finish.evaluation, job.finish.destination.address());
     let destination = Strided { address, size: evaluation.dtype().size(), strides: job.finish.strides.into() };
     let results = Space::new(evaluation)?;
-    let plan = &Plan::new(simd, evaluation, &results, Blocking::Stored { destination: None })?;
+    let plan = &BlockPlan::new(simd, evaluation, &results, Blocking::Stored { destination: None })?;
     with_rule(job.fold, dtype, (work, &Finish { plan, destination }))?
 }
 

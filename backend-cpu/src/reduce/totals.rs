@@ -6,7 +6,7 @@ use twinpath_core::backend::{Buffer, HostBuffer, MemoryLedger};
 use twinpath_core::{DType, Result};
 
 use super::rule::Rule;
-use crate::block::{Evaluator, Plan};
+use crate::block::{BlockPlan, Evaluator};
 use crate::simd::{Simd, vectorized};
 use crate::strided::Strided;
 
@@ -15,7 +15,7 @@ const BATCH: usize = 256;
 
 /// The second expression of a reduction.
 pub(super) struct Finish<'a> {
-    pub(super) plan: &'a Plan<'a>,
+    pub(super) plan: &'a BlockPlan<'a>,
     pub(super) destination: Strided,
 }
 

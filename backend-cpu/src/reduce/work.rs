@@ -3,7 +3,7 @@
 use twinpath_core::Result;
 use twinpath_core::backend::{MemoryLedger, Reduce};
 
-use crate::block::{Blocking, Plan, Space};
+use crate::block::{BlockPlan, Blocking, Space};
 use crate::simd::Simd;
 use crate::workers::Workers;
 
@@ -19,7 +19,7 @@ pub(super) struct Work<'a> {
 
 impl<'a> Work<'a> {
     /// The plan for ranges of the terms.
-    pub(super) fn plan(&self) -> Result<Plan<'a>> {
-        Plan::new(self.simd, &self.job.terms, self.space, Blocking::Folded)
+    pub(super) fn plan(&self) -> Result<BlockPlan<'a>> {
+        BlockPlan::new(self.simd, &self.job.terms, self.space, Blocking::Folded)
     }
 }

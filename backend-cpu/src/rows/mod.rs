@@ -12,7 +12,7 @@ use twinpath_core::backend::{MapRows, Op, Step};
 use self::folds::{Batch, Folder, NewFolder};
 use self::stages::{Change, Stages};
 use crate::CpuBackend;
-use crate::block::{Blocking, Evaluator, Kind, Part, Plan, Space};
+use crate::block::{BlockPlan, Blocking, Evaluator, InputKind, Part, Space};
 use crate::memory::{STREAMING_BYTES, Scratch};
 use crate::reduce::{suits_panels, with_rule};
 use crate::simd::Simd;
@@ -37,7 +37,7 @@ struct Program<'a> {
     steps: &'a [Step],
     stages: Stages,
     /// For each step that ends a stage and is no fold.
-    plans: Vec<Option<Plan<'a>>>,
+    plans: Vec<Option<BlockPlan<'a>>>,
     space: &'a Space,
     /// Over `space`, or over the rows alone if there is a result for each.
     destination: Strided,
@@ -99,12 +99,13 @@ pub(crate) fn run(backend: &CpuBackend, job: &MapRows<'_>) -> Result<()> {
             (_, Change::ByPosition) => (Some(&space), Blocking::Tiles { most: BLOCK, line_axes }),
             _ => (Some(&row_space), Blocking::Tiles { most: batch, line_axes: kept }),
         };
-        let plan =
-            |space| Plan::of_part(backend.simd, evaluation, space, blocking, Part { root, is_given: &stages.is_end });
+        let plan = |space| {
+            BlockPlan::of_part(backend.simd, evaluation, space, blocking, Part { root, is_given: &stages.is_end })
+        };
         plans.push(space.filter(|_| stages.is_end[root]).map(plan).transpose()?);
     }
     let (cost, streams) =
-        (plans.iter().flatten().map(Plan::cost).max().unwrap_or(1), rows * len >= STREAMING_BYTES / 8);
+        (plans.iter().flatten().map(BlockPlan::cost).max().unwrap_or(1), rows * len >= STREAMING_BYTES / 8);
     let (simd, space, extent) = (backend.simd, &space, [rows, len]);
     let program =
         Program { simd, steps, stages, plans, space, destination, extent, line_axes, is_by_lines, batch, streams };
@@ -198,7 +199,7 @@ impl<'a> Task<'a> {
                 Op::Input(input) if by_position => Some(&space.inputs[usize::from(input)]),
                 _ => None,
             };
-            let in_place = in_place.filter(|input| input.kind == Kind::Array && !is_last);
+            let in_place = in_place.filter(|input| input.kind == InputKind::Array && !is_last);
             // SAFETY: each stage is given the values that earlier ones kept for the same positions, and writes to
             // memory of its own or to the caller's rows. No stage reads the destination in place.
             let address = unsafe {

@@ -9,7 +9,7 @@ use twinpath_core::{Error, ErrorKind, Phase, Result};
 use super::argument::{Bytes, Passing};
 use super::grid::Dimensions;
 use super::{Argument, Grid, Module};
-use crate::module::{Function, Geometry, Limits};
+use crate::module::{Function, LaunchShape, Limits};
 
 /// A `__global__` function, from [`Module::kernel`]. Any number of threads may launch it at once.
 #[derive(Clone)]
@@ -97,7 +97,7 @@ impl Kernel {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let Some(Dimensions { blocks, threads }) = grid.dimensions(self.limits.threads)? else { return Ok(()) };
-        let geometry = Geometry { blocks, threads, shared_bytes: grid.shared_bytes as u32, starts_early: false };
+        let shape = LaunchShape { blocks, threads, shared_bytes: grid.shared_bytes as u32, starts_early: false };
         let mut pointers: SmallVec<[_; 16]> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
 
         let gpu = self.module.gpu();
@@ -105,7 +105,7 @@ impl Kernel {
         // SAFETY: each fill was checked against its global, the module is alive, and the rest is the caller's promise.
         gpu.timeline.time(&gpu.stream, Phase::Compute, || unsafe {
             fills.iter().try_for_each(|fill| gpu.stream.copy_on_device(fill.destination, fill.source, fill.bytes))?;
-            self.function.launch(&gpu.stream, geometry, &mut pointers)
+            self.function.launch(&gpu.stream, shape, &mut pointers)
         })
     }
 

@@ -23,9 +23,9 @@ pub(crate) struct Volume {
 enum Command {
     Gaussian(Gaussian),
     /// Keep the frequencies up to a cutoff; a series is filtered volume by volume
-    Lowpass(Pass),
+    Lowpass(PassFilter),
     /// Keep the frequencies above a cutoff, which is what lowpass removes
-    Highpass(Pass),
+    Highpass(PassFilter),
     Slice(Slice),
 }
 
@@ -109,7 +109,7 @@ impl Gaussian {
 }
 
 #[derive(clap::Args)]
-struct Pass {
+struct PassFilter {
     /// An array file
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -128,7 +128,7 @@ fn parse_cutoff(text: &str) -> Result<f64, &'static str> {
     }
 }
 
-impl Pass {
+impl PassFilter {
     fn run(self, session: &mut Session, filter: fn(f64) -> Filter) -> Outcome {
         let reader = open_volume(session, &self.input)?;
         let (order, spatial) = (reader.metadata().volume_order(), reader.metadata().spatial_axes());

@@ -5,7 +5,7 @@ use twinpath_core::backend::BinaryOp;
 use twinpath_core::graph::{Axes, Graph, Reduction};
 use twinpath_core::{AnyArray, Complex, DType, ErrorKind, Scalar};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::reduced::{reduced, rows_of};
 use crate::values::{Noise, download, upload};
 use crate::window::{Placement, RANK, any_shape};
@@ -49,7 +49,7 @@ const SHAPES: &[(&[usize], &[usize])] = &[
     (&[9, 70, 6, 80], &[1, 3]),
 ];
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     for reduction in REDUCTIONS {
         plan.add(format!("{reduction:?} of any view"), move |cx| any_view(cx, reduction));
     }

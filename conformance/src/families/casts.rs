@@ -2,10 +2,10 @@
 
 use twinpath_core::{DType, Element, Scalar, bf16, cast, f16, s, with_ordered};
 
-use crate::check::{Context, Outcome, Plan, in_parallel};
+use crate::check::{Checklist, Context, Outcome, in_parallel};
 use crate::values::{awkward, bits_of, download, from_bits, upload};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("known values", known_values);
     for (dtype, fraction_bits) in [(DType::F16, 10), (DType::BF16, 7)] {
         plan.add(format!("every {dtype}"), move |cx| every_half(cx, dtype, fraction_bits));

@@ -3,16 +3,16 @@
 use twinpath_core::backend::order;
 use twinpath_core::{Complex, Component, Device, Expr, IntoExpr, Result, cast};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{awkward, typed};
 use crate::window::Placement;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan_for::<f32>(plan, f32::EPSILON.into(), f32::MAX.into(), f32::from_bits(1).into());
     plan_for::<f64>(plan, f64::EPSILON, f64::MAX, f64::from_bits(1));
 }
 
-fn plan_for<F: Component>(plan: &mut Plan, epsilon: f64, greatest: f64, least: f64) {
+fn plan_for<F: Component>(plan: &mut Checklist, epsilon: f64, greatest: f64, least: f64) {
     let dtype = F::COMPLEX;
     plan.add(format!("{dtype} plain formulas"), plain::<F>);
     for formula in [Formula::Divide, Formula::Abs, Formula::Sqrt, Formula::Exp] {
@@ -23,7 +23,7 @@ fn plan_for<F: Component>(plan: &mut Plan, epsilon: f64, greatest: f64, least: f
     plan.add(format!("{dtype} sums"), sums::<F>);
 }
 
-type Operand<'a, F> = Expr<'a, Complex<F>>;
+type ComplexExpr<'a, F> = Expr<'a, Complex<F>>;
 
 /// Each part is compared alone, so that a NaN in one cannot hide the other.
 fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
@@ -48,7 +48,7 @@ fn hostile<F: Component>(cx: &Context) -> [Vec<Complex<F>>; 2] {
 fn run<F: Component>(
     device: &Device,
     [z, w]: [&[Complex<F>]; 2],
-    build: impl for<'a> Fn(Operand<'a, F>, Operand<'a, F>) -> Operand<'a, F>,
+    build: impl for<'a> Fn(ComplexExpr<'a, F>, ComplexExpr<'a, F>) -> ComplexExpr<'a, F>,
 ) -> Result<Vec<F>> {
     let (z, w) = (device.upload(z)?.into_dyn(), device.upload(w)?.into_dyn());
     Ok(parts(&build((&z).into_expr(), (&w).into_expr()).eval()?.to_vec()?))
@@ -58,7 +58,7 @@ fn run<F: Component>(
 fn plain<F: Component>(cx: &Context) -> Outcome {
     type Case<F> = (
         &'static str,
-        for<'a> fn(Operand<'a, F>, Operand<'a, F>) -> Operand<'a, F>,
+        for<'a> fn(ComplexExpr<'a, F>, ComplexExpr<'a, F>) -> ComplexExpr<'a, F>,
         fn(Complex<F>, Complex<F>) -> Complex<F>,
     );
     fn minus<F: Component>(x: F) -> F {

@@ -4,11 +4,11 @@ use proptest::prelude::*;
 use twinpath_core::ndarray::{Array3, Axis};
 use twinpath_core::{Element, Padding, SeparableFilter, Volume, cast, s};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{download, poison, typed, upload};
 use crate::window::Placement;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("known answers", known_answers);
     plan.add("f32 shapes and weights", |cx| random_filters(cx, f32::mul_add));
     plan.add("f64 shapes and weights", |cx| random_filters(cx, f64::mul_add));

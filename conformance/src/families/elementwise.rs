@@ -2,12 +2,12 @@
 
 use twinpath_core::{AnyArray, DType, Expr, IntoExpr, Result, Scalar, coordinate, s, with_ordered};
 
-use crate::check::{Context, Outcome, Plan};
-use crate::model::{Op, Operand, widened};
+use crate::check::{Checklist, Context, Outcome};
+use crate::model::{Op, Operable, widened};
 use crate::values::{LENGTHS, awkward, download, poison, upload};
 use crate::window::Placement;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     for &dtype in DType::ORDERED {
         plan.add(format!("operations on {dtype}"), move |cx| operations(cx, dtype));
         plan.add(format!("lengths and alignments of {dtype}"), move |cx| lengths(cx, dtype));
@@ -54,7 +54,7 @@ fn operations(cx: &Context, dtype: DType) -> Outcome {
 }
 
 /// One expression holds all of `ops`, and a scalar picks among them, so one kernel serves for all.
-fn choose<T: Operand>(arrays: &[AnyArray], second: Option<Scalar>, ops: &[Op], chosen: usize) -> Result<AnyArray> {
+fn choose<T: Operable>(arrays: &[AnyArray], second: Option<Scalar>, ops: &[Op], chosen: usize) -> Result<AnyArray> {
     let operand = |index: usize| Ok(arrays[index].view().into_typed::<T>()?.into_expr());
     let second: Result<_> = second.map_or_else(|| operand(1), |value| Ok(value.cast::<T>().into_expr().into_dyn()));
     let operands = [operand(0)?, second?, operand(2)?];

@@ -3,12 +3,12 @@
 use proptest::prelude::*;
 use twinpath_core::{AnyView, DType, Expr, IntoExpr, Result, Scalar, coordinate, with_ordered};
 
-use crate::check::{Context, Outcome, Plan};
-use crate::model::{Op, Operand, widened};
+use crate::check::{Checklist, Context, Outcome};
+use crate::model::{Op, Operable, widened};
 use crate::values::{download, upload};
 use crate::window::{Placement, RANK, any_shape};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     for &dtype in DType::ORDERED {
         // In several checks, so that their compiles overlap.
         for part in 0..if dtype == DType::F32 { 4 } else { 1 } {
@@ -100,7 +100,7 @@ fn run(cx: &Context, dtype: DType, case: &Case) -> Outcome {
     })
 }
 
-fn build<'a, T: Operand>(case: &Case, views: &'a [AnyView<'a>], numbers: &[Scalar], old: &Expr<'a, T>) -> Expr<'a, T> {
+fn build<'a, T: Operable>(case: &Case, views: &'a [AnyView<'a>], numbers: &[Scalar], old: &Expr<'a, T>) -> Expr<'a, T> {
     let leaf = |leaf: &Tree| match *leaf {
         Tree::Input(index) => views[index].cast::<T>(),
         Tree::Number(index) => numbers[index].cast::<T>().into_expr().into_dyn(),

@@ -7,12 +7,12 @@ use twinpath_core::ndarray::{ArrayD, Axis, IxDyn, Slice};
 use twinpath_core::{Array, Complex, Component, Element, Filter, cast, coordinate, s};
 
 use super::complex::random;
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::window::{Placement, Window};
 
 type Exact = ArrayD<Complex<f64>>;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("a known spectrum, inverted twice", known_spectrum);
     plan_for::<f32>(plan);
     plan_for::<f64>(plan);
@@ -20,7 +20,7 @@ pub(super) fn plan(plan: &mut Plan) {
     plan.add_large("a transform past 2^32 bytes", 28 << 30, huge_transform);
 }
 
-fn plan_for<F: Component>(plan: &mut Plan) {
+fn plan_for<F: Component>(plan: &mut Checklist) {
     // Lengths of 1 and 2, primes on both sides of 127, batches, axes in any order, and enough to share among threads.
     let cases: [(&[usize], &[usize]); 12] = [
         (&[1], &[0]),

@@ -7,14 +7,14 @@ use twinpath_core::ndarray::NewAxis;
 use twinpath_core::{AnyArray, AnyView, DType, Device, Expr, Matrix, Result, Scalar, f16, s};
 
 use super::axes::REDUCTIONS;
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{download, upload};
 use crate::window::{Placement, RANK, any_shape};
 
 /// Lengths of rows that reach each way in which a backend may hold one, and some that it cannot hold.
 const WIDTHS: [usize; 14] = [2, 7, 8, 24, 50, 100, 333, 768, 2000, 4096, 4100, 12_345, 50_000, 140_000];
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     for (part, dtype) in
         [DType::F32, DType::F32, DType::F32, DType::F32, DType::F64, DType::F64].into_iter().enumerate()
     {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use twinpath_core::ndarray::{Array2, ArrayD, Axis, Ix1, IxDyn};
 use twinpath_core::{Complex, DType, ErrorKind, Indices, coordinate, s};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{download, poison, upload};
 use crate::window::{Placement, any_shape};
 
@@ -13,7 +13,7 @@ const SIZES: [DType; 4] = [DType::U8, DType::F16, DType::F32, DType::I64];
 
 const POOL: usize = 600_000;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("known values", known_values);
     for dtype in SIZES {
         plan.add(format!("gather of {dtype}"), move |cx| by_indices(cx, dtype));

@@ -4,11 +4,11 @@ use proptest::prelude::*;
 use twinpath_core::graph::Graph;
 use twinpath_core::{AnyArray, Complex, DType, ErrorKind, Result, Scalar, coordinate};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{download, upload};
 use crate::window::{Placement, any_shape};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     for part in 0..4 {
         plan.add(format!("any table and any indices, part {part}"), any_indices);
     }

@@ -4,11 +4,11 @@ use proptest::prelude::*;
 use twinpath_core::ndarray::{Ix1, Ix2};
 use twinpath_core::{Array, DType, ErrorKind, Float, Scalar, bf16, cast, f16};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{download, poison, typed, upload};
 use crate::window::Placement;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("rank-1 update", rank_one);
     let mut add = |name: &str, check: fn(&Context) -> Outcome| {
         plan.add(name, move |cx| match cx.device().full((1, 1), 1.0_f32).and_then(|one| one.matmul(&one)) {

@@ -7,11 +7,11 @@ use twinpath_core::backend::order;
 use twinpath_core::ndarray::{Array2, Ix1, Ix2, ShapeBuilder};
 use twinpath_core::{AnyArray, DType, Element, Scalar, s, with_ordered};
 
-use crate::check::{Context, Outcome, Pair, Plan};
+use crate::check::{Checklist, Context, Outcome, Pair};
 use crate::values::{THREE_LEVELS, download, poison, typed, upload};
 use crate::window::Placement;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("three levels of leaves", three_levels);
     plan.add("drift", drift);
     for (name, placement) in [("row-major", Placement::C_ORDER), ("column-major", Placement::FORTRAN)] {

@@ -28,7 +28,7 @@ mod volumes;
 
 use twinpath_core::Device;
 
-use crate::check::Plan;
+use crate::check::Checklist;
 use crate::{Failure, Options, Report};
 
 const ALL: &[Family] = &[
@@ -60,7 +60,7 @@ const ALL: &[Family] = &[
 #[derive(Debug)]
 pub struct Family {
     name: &'static str,
-    plan: fn(&mut Plan),
+    plan: fn(&mut Checklist),
 }
 
 /// Every family, the most basic first. A later version may add more.
@@ -76,7 +76,7 @@ impl Family {
 
     /// Runs every check, on several threads, and goes on after one fails.
     pub fn run(&self, device: &Device, reference: &Device, options: &Options) -> Result<Report, Failure> {
-        let mut plan = Plan::default();
+        let mut plan = Checklist::default();
         (self.plan)(&mut plan);
         plan.run(self.name, device, reference, options)
     }

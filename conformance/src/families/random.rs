@@ -3,11 +3,11 @@
 use proptest::prelude::*;
 use twinpath_core::{DType, Scalar, bf16, f16};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{Noise, download, poison, upload};
 use crate::window::{Placement, any_shape};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("known values", known_values);
     plan.add("any view", any_view);
     plan.add("the end is left out", open_end);

@@ -9,7 +9,7 @@ use twinpath_core::{
     AnyArray, AnyView, ArrayView, DType, Number, Result, Scalar, cast, coordinate, f16, s, with_ordered,
 };
 
-use crate::check::{Context, Outcome, Pair, Plan};
+use crate::check::{Checklist, Context, Outcome, Pair};
 use crate::model::extreme;
 use crate::values::{LENGTHS, THREE_LEVELS, awkward, typed, upload};
 use crate::window::{Placement, Window, any_shape};
@@ -24,7 +24,7 @@ enum Reduction {
 
 use Reduction::*;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("three levels of leaves", three_levels);
     plan.add("drift", drift);
     plan.add("known values", known_values);

@@ -5,9 +5,9 @@ use std::{panic, thread};
 use twinpath_core::ndarray::Ix0;
 use twinpath_core::{Array, Complex, Device, ErrorKind, Matrix, Result, SeparableFilter, Vector, s};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("sums and maps", |cx| against_direct(cx, sums_and_maps));
     plan.add("host data", |cx| against_direct(cx, host_data));
     plan.add("segments, gathers and filters", |cx| against_direct(cx, other_families));

@@ -6,7 +6,7 @@ use twinpath_core::graph::Reduction;
 use twinpath_core::ndarray::{ArrayView1, Axis, Dimension, Ix1};
 use twinpath_core::{AnyArray, DType, Ordered, Result, Scalar, Segments, s, with_ordered};
 
-use crate::check::{Context, Outcome, Pair, Plan};
+use crate::check::{Checklist, Context, Outcome, Pair};
 use crate::reduced::reduced;
 use crate::values::{LENGTHS, THREE_LEVELS, download, upload};
 use crate::window::{Placement, any_shape};
@@ -24,7 +24,7 @@ enum Op {
 
 const OPS: [Op; 7] = [Op::Sum, Op::Mean, Op::Variance, Op::Min, Op::Max, Op::ArgMin, Op::ArgMax];
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("known values", known_values);
     plan.add("three levels of leaves", three_levels);
     for (name, placement) in [("rows", Placement::C_ORDER), ("columns", Placement::FORTRAN)] {

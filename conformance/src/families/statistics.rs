@@ -3,11 +3,11 @@
 use twinpath_core::backend::order::{LEAF, Moments};
 use twinpath_core::{DType, Scalar, Stats};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{LENGTHS, THREE_LEVELS, typed, upload};
 use crate::window::Placement;
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("three levels of leaves", three_levels);
     plan.add("a large mean", large_mean);
     for &dtype in DType::ORDERED {

@@ -6,9 +6,9 @@ use std::{panic, thread};
 use twinpath_core::backend::order;
 use twinpath_core::{Result, s};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("arrays of their own", own_arrays);
     plan.add("one shared array", shared_array);
     plan.add("memory that is freed while in use", early_drops);

@@ -5,11 +5,11 @@ use twinpath_core::ndarray::{Array2, Array3, ShapeBuilder};
 use twinpath_core::{DType, s, with_element};
 use twinpath_formula::{AnySlice, Formula};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 use crate::values::{LENGTHS, download, from_bits, poison, typed, upload};
 use crate::window::{Placement, any_shape};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("long transfers", long_transfers);
     for &dtype in DType::ORDERED {
         plan.add(format!("{dtype} there and back"), move |cx| round_trips(cx, dtype));

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use twinpath_core::ndarray::Array3;
 use twinpath_core::{Border, Padding, Volume, s};
 
-use crate::check::{Context, Outcome, Plan};
+use crate::check::{Checklist, Context, Outcome};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("boxes", |cx| for_all_volumes(cx, boxes));
     plan.add("padding never shows", |cx| for_all_volumes(cx, hidden_padding));
     plan.add("borders", |cx| for_all_volumes(cx, borders));

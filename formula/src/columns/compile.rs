@@ -8,7 +8,7 @@ use twinpath_core::{__bail as bail, DType, Error, Result, Scalar};
 
 use super::alarm::Alarm;
 use super::composed;
-use super::definitions::{Definitions, Source};
+use super::definitions::{Definitions, Referent};
 use super::run::{Product, Total};
 use crate::meaning::build::build;
 use crate::meaning::check::{Check, alarms, certain_failure};
@@ -101,7 +101,7 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn source(&self, name: &str) -> Option<&Source> {
+    fn source(&self, name: &str) -> Option<&Referent> {
         self.definitions.list[self.compiled.results.len()].sources.get(name)
     }
 
@@ -174,12 +174,12 @@ impl Scope<'static> for Compiler<'_> {
     fn input(&self, name: &str) -> Result<Option<Term<'static>>> {
         let (slot, range, validity) = match self.source(name) {
             None => return Ok(None),
-            Some(Source::Ambiguous) => bail!(Expression, "several columns are named {}; rename one", quoted(name)),
-            Some(&Source::Input(index)) => {
+            Some(Referent::Ambiguous) => bail!(Expression, "several columns are named {}; rename one", quoted(name)),
+            Some(&Referent::Input(index)) => {
                 let dtype = self.definitions.input_types[index].clone()?;
                 (Slot { content: Content::Values(index), dtype }, Range::ALL, self.validity_of(index))
             }
-            Some(&Source::Result(index)) => {
+            Some(&Referent::Result(index)) => {
                 let Stored { values, null_with, mask, range, .. } = &self.compiled.results[index];
                 (*values, *range, Validity { inputs: null_with.clone(), computed: mask.map(Slot::graph) })
             }
@@ -188,7 +188,7 @@ impl Scope<'static> for Compiler<'_> {
     }
 
     fn nulls(&self, name: &str) -> Result<Option<Term<'static>>> {
-        let Some(&Source::Input(index)) = self.source(name) else { return self.input(name) };
+        let Some(&Referent::Input(index)) = self.source(name) else { return self.input(name) };
         Ok(Some(Term { validity: self.validity_of(index), ..Term::plain(Slot::validity(index).graph()) }))
     }
 

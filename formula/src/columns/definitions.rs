@@ -19,11 +19,11 @@ pub(super) struct Definition {
     name: Option<String>,
     pub(super) formula: Formula,
     /// What the names in the formula stand for.
-    pub(super) sources: HashMap<String, Source>,
+    pub(super) sources: HashMap<String, Referent>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
+pub(super) enum Referent {
     Input(usize),
     Result(usize),
     Ambiguous,
@@ -36,9 +36,9 @@ impl Definitions {
     ) -> Result<Self> {
         let (mut names, mut known, mut input_types) = (Vec::new(), HashMap::new(), Vec::new());
         for (index, (name, dtype)) in inputs.into_iter().enumerate() {
-            known.entry(name).and_modify(|source| *source = Source::Ambiguous).or_insert_with(|| {
+            known.entry(name).and_modify(|source| *source = Referent::Ambiguous).or_insert_with(|| {
                 names.push(name);
-                Source::Input(index)
+                Referent::Input(index)
             });
             input_types.push(dtype);
         }
@@ -49,9 +49,9 @@ impl Definitions {
             if definition.sources.len() < formula.names().count() {
                 formula.check_names(&names).map_err(|error| definition.named(error))?;
             }
-            match name.map(|name| (name, known.insert(name, Source::Result(definitions.len())))) {
+            match name.map(|name| (name, known.insert(name, Referent::Result(definitions.len())))) {
                 Some((name, None)) => names.push(name),
-                Some((name, Some(Source::Ambiguous))) => {
+                Some((name, Some(Referent::Ambiguous))) => {
                     bail!(InvalidArgument, "column {}: several columns have this name; choose another", quoted(name))
                 }
                 _ => {}
@@ -64,7 +64,7 @@ impl Definitions {
     /// The indices of the inputs that some formula reads, rising.
     pub(super) fn inputs_read(&self) -> Vec<usize> {
         let sources = self.list.iter().flat_map(|definition| definition.sources.values());
-        let inputs = sources.filter_map(|source| if let Source::Input(index) = source { Some(*index) } else { None });
+        let inputs = sources.filter_map(|source| if let Referent::Input(index) = source { Some(*index) } else { None });
         inputs.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 }

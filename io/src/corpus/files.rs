@@ -14,7 +14,7 @@ use super::encoding::Encoding;
 use super::listing::files_of;
 use super::pieces::{Piece, Pieces};
 use super::reader::{Content, Form, TextReader};
-use super::source::{self, Bytes, Source};
+use super::source::{self, Bytes, Unpacked};
 use crate::error::{failed, reading};
 
 /// A larger file is shared between readers.
@@ -134,7 +134,7 @@ impl TextFiles {
 
     fn whole(&self, file: usize, bytes: Bytes<'static>) -> Result<Part> {
         let content = if self.width.is_some() { Content::Slots } else { Content::Prose };
-        Ok(Part { file, text: TextReader::open(Source::of(bytes).map_err(failed)?, self.encoding, content)? })
+        Ok(Part { file, text: TextReader::open(Unpacked::of(bytes).map_err(failed)?, self.encoding, content)? })
     }
 
     /// Gives 0 at the part's end.

@@ -11,7 +11,7 @@ use twinpath_core::{Error, ErrorKind, Result};
 
 use super::encoding::Encoding;
 use super::reader::{Content, TextReader};
-use super::source::{self, Source};
+use super::source::{self, Unpacked};
 use crate::error::{failed, malformed, reading};
 
 /// Reads one keyword from each line, without the spaces around it. Blank lines and repeats are left out.
@@ -25,13 +25,13 @@ pub fn read_keywords(path: impl AsRef<Path>, list_encoding: Encoding) -> Result<
 
 fn read_text(path: &Path, encoding: Encoding) -> Result<String> {
     let (mut bytes, mut text, most) = (Vec::new(), String::new(), MAX_KEYWORD_FILE_BYTES as u64);
-    let source = source::open(path).and_then(Source::of).map_err(failed)?;
+    let source = source::open(path).and_then(Unpacked::of).map_err(failed)?;
     source.bytes_from(0).take(most + 1).read_to_end(&mut bytes).map_err(failed)?;
     if bytes.len() as u64 > most {
         let message = format!("a list of keywords may have {} at most; check that this is one", ByteSize(most));
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
-    let source = Source::plain(Box::new(&bytes[..])).map_err(failed)?;
+    let source = Unpacked::plain(Box::new(&bytes[..])).map_err(failed)?;
     let mut reader = TextReader::open(source, Some(encoding), Content::List)?;
     let result = reader.read_to_string(&mut text).map_err(|error| error.downcast().unwrap_or_else(failed));
 

@@ -8,7 +8,7 @@ use twinpath_core::{Error, Result};
 
 use super::encoding::Encoding;
 use super::escapes::{ESCAPE, Escapes};
-use super::source::{Bytes, Source};
+use super::source::{Bytes, Unpacked};
 use crate::error::{failed, malformed};
 
 /// The most that is read at once, so that it is checked while it is in the cache.
@@ -55,12 +55,12 @@ pub(super) enum Content {
 impl<'a> TextReader<'a> {
     /// Reads the first few bytes, which tell how the rest is stored.
     pub fn new(bytes: impl Read + Send + 'a, encoding: Option<Encoding>) -> Result<Self> {
-        Self::open(Source::of(Box::new(bytes)).map_err(failed)?, encoding, Content::Prose)
+        Self::open(Unpacked::of(Box::new(bytes)).map_err(failed)?, encoding, Content::Prose)
     }
 
     /// The same for [slots](twinpath_core::CountOptions::width), which are always UTF-8, and padded with NULs.
     pub fn of_slots(bytes: impl Read + Send + 'a, encoding: Option<Encoding>) -> Result<Self> {
-        Self::open(Source::of(Box::new(bytes)).map_err(failed)?, encoding, Content::Slots)
+        Self::open(Unpacked::of(Box::new(bytes)).map_err(failed)?, encoding, Content::Slots)
     }
 
     /// Whether the text is stored as UTF-8. If so, and it [has no controls](Self::has_controls), bytes in memory can
@@ -74,7 +74,7 @@ impl<'a> TextReader<'a> {
         memchr::memchr2(0, ESCAPE, bytes).is_some()
     }
 
-    pub(super) fn open(source: Source<'a>, named: Option<Encoding>, content: Content) -> Result<Self> {
+    pub(super) fn open(source: Unpacked<'a>, named: Option<Encoding>, content: Content) -> Result<Self> {
         if let Some(format) = source.foreign_format() {
             return Err(malformed(format!("it is {format} (the option `encoding` does not help)")));
         }

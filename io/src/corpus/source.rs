@@ -12,13 +12,13 @@ pub(super) type Bytes<'a> = Box<dyn Read + Send + 'a>;
 const HEAD: usize = 10;
 
 /// An open file, unpacked if it is gzip or zstd, whatever its name.
-pub(super) struct Source<'a> {
+pub(super) struct Unpacked<'a> {
     pub(super) head: Vec<u8>,
     pub(super) is_packed: bool,
     rest: Bytes<'a>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> Unpacked<'a> {
     pub(super) fn of(file: Bytes<'a>) -> io::Result<Self> {
         let source = Self::plain(file)?;
         let unpacked: Bytes<'a> = match source.head[..] {

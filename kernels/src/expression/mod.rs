@@ -5,10 +5,8 @@ mod source;
 mod trace;
 
 use smallvec::SmallVec;
-use twinpath_core::backend::{Evaluation, Op, Source, Table};
+use twinpath_core::backend::{Evaluation, Fold, Op, Source, Table};
 use twinpath_core::{DType, Error, ErrorKind, Result, Scalar};
-
-pub(crate) use self::source::fold_name;
 
 /// A kernel's one argument: a struct of 64-bit fields.
 pub type Words = SmallVec<[u64; 16]>;
@@ -72,14 +70,14 @@ enum Access {
 }
 
 #[derive(Clone, Copy)]
-struct Operand<'a> {
+struct Accessed<'a> {
     role: Role,
     address: usize,
     dtype: DType,
     strides: &'a [isize],
 }
 
-impl Operand<'_> {
+impl Accessed<'_> {
     fn is_memory(&self) -> bool {
         !matches!(self.role, Role::Counted | Role::Total)
     }
@@ -104,7 +102,7 @@ impl Operand<'_> {
 pub(crate) struct Expression<'a> {
     shape: &'a [usize],
     steps: SmallVec<[(Op, DType); 8]>,
-    operands: SmallVec<[Operand<'a>; 4]>,
+    operands: SmallVec<[Accessed<'a>; 4]>,
     scalars: &'a [Scalar],
     tables: &'a [Table<'a>],
     axes: Axes,
@@ -115,7 +113,7 @@ impl<'a> Expression<'a> {
     pub(crate) fn new(evaluation: &Evaluation<'a>, destination: Option<(usize, &'a [isize])>) -> Result<Self> {
         let mut operands = SmallVec::new();
         if let Some((address, strides)) = destination {
-            operands.push(Operand { role: Role::Written, address, dtype: evaluation.dtype(), strides });
+            operands.push(Accessed { role: Role::Written, address, dtype: evaluation.dtype(), strides });
         }
         for input in evaluation.inputs {
             let (role, address) = match input.source {
@@ -124,7 +122,7 @@ impl<'a> Expression<'a> {
                 Source::Total => (Role::Total, 0),
                 _ => return Err(unsupported("this kind of input")),
             };
-            operands.push(Operand { role, address, dtype: input.dtype, strides: input.strides });
+            operands.push(Accessed { role, address, dtype: input.dtype, strides: input.strides });
         }
         let mut steps = SmallVec::new();
         evaluation.steps.iter().for_each(|step| steps.push((step.op, step.dtype)));
@@ -160,12 +158,12 @@ impl<'a> Expression<'a> {
         self.cost() > LONG_PROGRAM
     }
 
-    fn is_shared(&self, operand: &Operand<'_>) -> bool {
+    fn is_shared(&self, operand: &Accessed<'_>) -> bool {
         operand.strides.iter().zip(self.shape).any(|(&stride, &len)| stride == 0 && len > 1)
     }
 
     /// The operands that a step along the axis of the packs reads or writes.
-    fn moving(&self) -> impl Iterator<Item = &Operand<'a>> + Clone {
+    fn moving(&self) -> impl Iterator<Item = &Accessed<'a>> + Clone {
         self.operands
             .iter()
             .filter(|operand| operand.is_memory() && operand.strides[usize::from(self.axes.packed)] != 0)
@@ -174,12 +172,12 @@ impl<'a> Expression<'a> {
     /// The bytes that a position moves between the memory and the caches, and at least 1. Shifted views of one array,
     /// as in a stencil, count once.
     pub(crate) fn bytes_per_position(&self) -> usize {
-        let is_near = |own: &Operand<'_>, other: &Operand<'_>| {
+        let is_near = |own: &Accessed<'_>, other: &Accessed<'_>| {
             let line = own.strides[0].unsigned_abs() * own.dtype.size();
             own.role == other.role && own.strides == other.strides && own.address.abs_diff(other.address) <= 4 * line
         };
         let is_new =
-            |&(index, own): &(usize, &Operand<'_>)| !self.moving().take(index).any(|other| is_near(own, other));
+            |&(index, own): &(usize, &Accessed<'_>)| !self.moving().take(index).any(|other| is_near(own, other));
         self.moving().enumerate().filter(is_new).map(|(_, operand)| operand.dtype.size()).sum::<usize>().max(1)
     }
 
@@ -196,7 +194,7 @@ impl<'a> Expression<'a> {
     pub(crate) fn pass(self, width: usize, words: &mut Words) -> Signature {
         // Leaves room for a grid to overshoot the last position.
         const NARROW: usize = (1 << 31) - (1 << 20);
-        let span = |operand: &Operand<'_>| -> usize {
+        let span = |operand: &Accessed<'_>| -> usize {
             operand.strides.iter().zip(self.shape).map(|(stride, len)| stride.unsigned_abs() * (len - 1)).sum()
         };
         let wide = self.positions() > NARROW || self.operands.iter().any(|operand| span(operand) > NARROW);
@@ -246,6 +244,19 @@ fn word_of(scalar: Scalar) -> u64 {
 
 pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Unsupported, format!("the CUDA backend has no kernel for {what}"))
+}
+
+pub(crate) fn fold_name(fold: Fold) -> &'static str {
+    match fold {
+        Fold::Sum => "Fold::SUM",
+        Fold::Product => "Fold::PRODUCT",
+        Fold::Min => "Fold::MIN",
+        Fold::Max => "Fold::MAX",
+        Fold::ArgMin => "Fold::ARG_MIN",
+        Fold::ArgMax => "Fold::ARG_MAX",
+        Fold::Squares => "Fold::SQUARES",
+        Fold::Moments => "Fold::MOMENTS",
+    }
 }
 
 #[cfg(test)]

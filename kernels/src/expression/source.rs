@@ -1,10 +1,10 @@
 //! Generates the CUDA C++ of an expression. Nothing that a user typed reaches it.
 
 use twinpath_core::Result;
-use twinpath_core::backend::{CompareOp, Fold, Op};
+use twinpath_core::backend::{CompareOp, Op};
 
 use super::function::Functions;
-use super::{Access, Axes, Reach, Role, Signature, unsupported};
+use super::{Access, Axes, Reach, Role, Signature, fold_name, unsupported};
 
 impl Signature {
     /// The expression's types and functions, in a namespace.
@@ -142,19 +142,6 @@ impl Access {
             Self::Constant => "Access::CONSTANT",
             Self::Strided => "Access::STRIDED",
         }
-    }
-}
-
-pub(crate) fn fold_name(fold: Fold) -> &'static str {
-    match fold {
-        Fold::Sum => "Fold::SUM",
-        Fold::Product => "Fold::PRODUCT",
-        Fold::Min => "Fold::MIN",
-        Fold::Max => "Fold::MAX",
-        Fold::ArgMin => "Fold::ARG_MIN",
-        Fold::ArgMax => "Fold::ARG_MAX",
-        Fold::Squares => "Fold::SQUARES",
-        Fold::Moments => "Fold::MOMENTS",
     }
 }
 

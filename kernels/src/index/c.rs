@@ -9,16 +9,16 @@ use twinpath_core::{Error, ErrorKind, Result};
 
 /// A number or a piece of source. It is made from integers and strings, and displays as C++.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Term(Kind);
+pub struct Term(TermForm);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Kind {
+enum TermForm {
     Number(i128),
     /// In parentheses, unless it is a name.
     Source(String),
 }
 
-use Kind::{Number, Source};
+use TermForm::{Number, Source};
 
 impl Term {
     /// The value, if the term is a constant that fits.

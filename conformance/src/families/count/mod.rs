@@ -10,9 +10,9 @@ use proptest::sample::select;
 use twinpath_core::{CountOptions, Device, ErrorKind, KeywordCounter, Keywords, Result, WordRule, s};
 
 use self::naive::Rule;
-use crate::check::{Context, Fault, Outcome, Plan};
+use crate::check::{Checklist, Context, Fault, Outcome};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     plan.add("chunk borders", chunk_borders);
     plan.add("known counts", known_counts);
     plan.add("random Unicode", |cx| random_text(cx, unicode_piece(), Just(None)));

@@ -9,11 +9,11 @@ use twinpath_core::graph::Graph;
 use twinpath_core::{Component, DType, Device, Element, Expr, Float, Result, Scalar, bf16, cast, f16};
 
 use self::reference::{REFERENCES, Reference};
-use crate::check::{Context, Fault, Outcome, Plan, in_parallel};
+use crate::check::{Checklist, Context, Fault, Outcome, in_parallel};
 use crate::compare::show;
 use crate::values::{awkward, from_bits, typed};
 
-pub(super) fn plan(plan: &mut Plan) {
+pub(super) fn plan(plan: &mut Checklist) {
     for reference in REFERENCES {
         let name = reference.function.name();
         plan.add(format!("{name} of f32"), move |cx| samples::<f32>(cx, reference));

@@ -17,7 +17,7 @@ use crate::table::schema;
 type Painted = Result<(), ArrowError>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum CellKind {
     Number,
     /// Truth values, and lists, structs and maps.
     Json,
@@ -28,7 +28,7 @@ pub(super) enum Kind {
 
 /// Appends the values of one array, with no quotes around them.
 pub(super) struct Painter<'a> {
-    pub(super) kind: Kind,
+    pub(super) kind: CellKind,
     nulls: Option<NullBuffer>,
     #[expect(clippy::type_complexity)]
     paint: Box<dyn Fn(usize, &mut Vec<u8>) -> Painted + 'a>,
@@ -63,9 +63,9 @@ impl<'a> Painter<'a> {
             DataType::FixedSizeList(..) => Self::list(array.as_fixed_size_list())?,
             DataType::Struct(_) => Self::structs(array)?,
             DataType::Map(..) => Self::maps(array)?,
-            DataType::Boolean => Self::formatted(array, Kind::Json)?,
-            time if time.is_temporal() => Self::formatted(array, Kind::Time)?,
-            other => Self::formatted(array, if other.is_numeric() { Kind::Number } else { Kind::Text })?,
+            DataType::Boolean => Self::formatted(array, CellKind::Json)?,
+            time if time.is_temporal() => Self::formatted(array, CellKind::Time)?,
+            other => Self::formatted(array, if other.is_numeric() { CellKind::Number } else { CellKind::Text })?,
         })
     }
 
@@ -80,27 +80,27 @@ impl<'a> Painter<'a> {
         (self.paint)(row, text)
     }
 
-    fn of(array: &dyn Array, kind: Kind, paint: impl Fn(usize, &mut Vec<u8>) -> Painted + 'a) -> Self {
+    fn of(array: &dyn Array, kind: CellKind, paint: impl Fn(usize, &mut Vec<u8>) -> Painted + 'a) -> Self {
         Self { kind, nulls: array.logical_nulls(), paint: Box::new(paint) }
     }
 
     fn numbers<T: ArrowPrimitiveType>(array: &'a dyn Array, push: impl Fn(T::Native, &mut Vec<u8>) + 'a) -> Self {
         let values = array.as_primitive::<T>().values();
-        Self::of(array, Kind::Number, move |row, text| {
+        Self::of(array, CellKind::Number, move |row, text| {
             push(values[row], text);
             Ok(())
         })
     }
 
     fn text(array: &dyn Array, value: impl Fn(usize) -> &'a str + 'a) -> Self {
-        Self::of(array, Kind::Text, move |row, text| Ok(text.write_all(value(row).as_bytes())?))
+        Self::of(array, CellKind::Text, move |row, text| Ok(text.write_all(value(row).as_bytes())?))
     }
 
     /// Old writers store text as bytes. Other bytes are written as PostgreSQL does: `\x00ff`.
     fn bytes(array: &dyn Array, value: impl Fn(usize) -> &'a [u8] + 'a) -> Self {
         let is_text =
             |text: &str| !text.starts_with("\\x") && text.chars().all(|c| !c.is_control() || c.is_whitespace());
-        Self::of(array, Kind::Text, move |row, text| match value(row) {
+        Self::of(array, CellKind::Text, move |row, text| match value(row) {
             bytes if str::from_utf8(bytes).is_ok_and(is_text) => Ok(text.write_all(bytes)?),
             bytes => {
                 text.extend_from_slice(b"\\x");
@@ -109,7 +109,7 @@ impl<'a> Painter<'a> {
         })
     }
 
-    fn formatted(array: &'a dyn Array, kind: Kind) -> Result<Self, ArrowError> {
+    fn formatted(array: &'a dyn Array, kind: CellKind) -> Result<Self, ArrowError> {
         let formatter = ArrayFormatter::try_new(array, &FormatOptions::new().with_display_error(false))?;
         Ok(Self::of(
             array,
@@ -127,7 +127,7 @@ impl<'a> Painter<'a> {
 
     fn list(array: &'a impl ListLikeArray) -> Result<Self, ArrowError> {
         let items = Self::new(array.values())?;
-        Ok(Self::of(array, Kind::Json, move |row, text| {
+        Ok(Self::of(array, CellKind::Json, move |row, text| {
             push_all(b"[]", array.element_range(row), text, |item, text| items.paint_json(item, text))
         }))
     }
@@ -136,7 +136,7 @@ impl<'a> Painter<'a> {
         let names = array.as_struct().column_names();
         let members =
             array.as_struct().columns().iter().map(|member| Self::new(member)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self::of(array, Kind::Json, move |row, text| {
+        Ok(Self::of(array, CellKind::Json, move |row, text| {
             push_all(b"{}", 0..members.len(), text, |member, text| {
                 push_json_string(names[member], text)?;
                 text.push(b':');
@@ -148,7 +148,7 @@ impl<'a> Painter<'a> {
     fn maps(array: &'a dyn Array) -> Result<Self, ArrowError> {
         let (map, offsets) = (array.as_map(), array.as_map().value_offsets());
         let (keys, values) = (Self::new(map.keys())?, Self::new(map.values())?);
-        Ok(Self::of(array, Kind::Json, move |row, text| {
+        Ok(Self::of(array, CellKind::Json, move |row, text| {
             push_all(b"{}", offsets[row] as usize..offsets[row + 1] as usize, text, |entry, text| {
                 let start = text.len();
                 keys.paint(entry, text)?;
@@ -166,8 +166,8 @@ impl<'a> Painter<'a> {
         let start = text.len();
         self.paint(row, text)?;
         // JSON has neither NaN nor infinities.
-        let is_plain_number = self.kind == Kind::Number && text[text.len() - 1].is_ascii_digit();
-        if is_plain_number || self.kind == Kind::Json { Ok(()) } else { make_json_string(text, start) }
+        let is_plain_number = self.kind == CellKind::Number && text[text.len() - 1].is_ascii_digit();
+        if is_plain_number || self.kind == CellKind::Json { Ok(()) } else { make_json_string(text, start) }
     }
 }
 

@@ -7,7 +7,7 @@ use arrow_schema::{ArrowError, Schema};
 use memchr::memchr;
 use twinpath_core::{Error, Result};
 
-use super::cells::{self, Kind, Painter};
+use super::cells::{self, CellKind, Painter};
 use super::in_place::{self, Splice};
 use super::number;
 use super::rows::Rows;
@@ -147,10 +147,10 @@ impl<'a> CsvWriter<'a> {
             Origin::Array(ref painter) if painter.is_null(row) => return Ok(()),
             Origin::Array(ref painter) => {
                 painter.paint(row, text)?;
-                if painter.kind == Kind::Time && self.style.guard != Guard::Signs {
+                if painter.kind == CellKind::Time && self.style.guard != Guard::Signs {
                     self.style.quote(text, start);
                     return Ok(());
-                } else if painter.kind == Kind::Number {
+                } else if painter.kind == CellKind::Number {
                     if new_mark == b'.' && self.style.guard != Guard::Signs && !b"+-.".contains(&self.style.delimiter) {
                         return Ok(());
                     }

@@ -110,8 +110,13 @@ impl IpcTable {
         &self,
         columns: Vec<usize>,
     ) -> impl Iterator<Item = Result<Piece<RecordBatch>>> + Send {
-        let mut pass =
-            Pass { table: self, columns, messages: self.messages.iter(), dictionaries: HashMap::new(), open: None };
+        let mut pass = BatchCursor {
+            table: self,
+            columns,
+            messages: self.messages.iter(),
+            dictionaries: HashMap::new(),
+            open: None,
+        };
         iter::from_fn(move || pass.next().transpose())
     }
 }
@@ -125,7 +130,7 @@ fn schema(stored: Option<arrow_ipc::Schema<'_>>) -> Result<SchemaRef> {
     check_width(schema.fields().len()).map(|()| Arc::new(schema))
 }
 
-struct Pass<'t> {
+struct BatchCursor<'t> {
     table: &'t IpcTable,
     columns: Vec<usize>,
     messages: std::slice::Iter<'t, u64>,
@@ -142,7 +147,7 @@ struct OpenBatch {
     map: Option<Arc<Mmap>>,
 }
 
-impl Pass<'_> {
+impl BatchCursor<'_> {
     fn next(&mut self) -> Result<Option<Piece<RecordBatch>>> {
         let open = loop {
             match &mut self.open {

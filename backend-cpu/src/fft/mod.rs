@@ -2,58 +2,25 @@
 //!
 //! rustfft picks its own instruction set. A line's result does not depend on which thread takes it.
 
-use std::any::Any;
+pub(crate) mod plans;
+
 use std::ops::Range;
 use std::slice;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftNum, FftPlanner};
-use twinpath_core::backend::fork::PerProcess;
-use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{Fft, FftKind, HostBuffer};
 use twinpath_core::{Complex, Component, DType, Result};
 
 use crate::memory::CACHE_LINE;
 use crate::{CpuBackend, unsupported};
 
-const MOST_PLANS: usize = 32;
-
-/// A plan's tables grow with its length, so the lengths of all that are kept have a bound too.
-const MOST_PLANNED_ELEMENTS: usize = 1 << 22;
-
 /// Lines that cross the rows are gathered this many bytes of a row at a time,
 const TILE_ROW_BYTES: usize = 2 * CACHE_LINE;
 
 /// or fewer, if they would then be more than this together.
 const TILE_BYTES: usize = 1 << 20;
-
-type Key = (FftKind, DType, usize);
-type Kept = (Key, Box<dyn Any + Send>);
-
-/// The plans for one axis, the most recently used last.
-#[derive(Debug, Default)]
-pub(crate) struct Plans(PerProcess<Mutex<Vec<Kept>>>);
-
-impl Plans {
-    pub(crate) fn clear(&self) {
-        lock(self.0.get()).clear();
-    }
-
-    /// Each plan gets a planner of its own, because a planner keeps all that it has ever made.
-    fn get<P: ?Sized + Send + Sync + 'static>(&self, key: Key, make: impl FnOnce() -> Arc<P>) -> Arc<P> {
-        let mut plans = lock(self.0.get());
-        let known =
-            plans.iter().position(|(own, _)| *own == key).and_then(|index| plans.remove(index).1.downcast().ok());
-        let plan: Box<Arc<P>> = known.unwrap_or_else(|| Box::new(make()));
-        let total = |plans: &[(Key, _)]| plans.iter().map(|((.., len), _)| len).sum::<usize>();
-        while plans.len() >= MOST_PLANS || (!plans.is_empty() && total(&plans) + key.2 > MOST_PLANNED_ELEMENTS) {
-            plans.remove(0);
-        }
-        plans.push((key, plan.clone()));
-        *plan
-    }
-}
 
 pub(crate) fn run(backend: &CpuBackend, job: &Fft<'_>) -> Result<()> {
     match job.dtype {
@@ -225,24 +192,5 @@ unsafe fn zeroed<'a, T>(address: usize, start: usize, len: usize) -> &'a mut [T]
     unsafe {
         first.write_bytes(0, len);
         slice::from_raw_parts_mut(first, len)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_least_recently_used_plan_goes_first() {
-        let (plans, made) = (Plans::default(), std::cell::Cell::new(0));
-        let is_made = |len: usize| {
-            let before = made.get();
-            plans.get((FftKind::Forward, DType::F32, len), || Arc::new(made.replace(before + 1)));
-            made.get() > before
-        };
-        assert!((1..=MOST_PLANS).all(is_made));
-        assert!(!is_made(1) && is_made(100) && !is_made(1) && is_made(2));
-        assert!(is_made(MOST_PLANNED_ELEMENTS + 1) && !is_made(MOST_PLANNED_ELEMENTS + 1));
-        assert!(is_made(1) && is_made(MOST_PLANNED_ELEMENTS + 1));
     }
 }
