@@ -12,7 +12,16 @@ from peers import columns, count, cpu, gpu, math, matrices, programs, release_me
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
-PEERS = [*gpu.PEERS, *cpu.PEERS, *count.PEERS, *math.PEERS, *matrices.PEERS, *columns.PEERS, *programs.PEERS, *replay.PEERS]
+PEERS = [
+    *gpu.PEERS,
+    *cpu.PEERS,
+    *count.PEERS,
+    *math.PEERS,
+    *matrices.PEERS,
+    *columns.PEERS,
+    *programs.PEERS,
+    *replay.PEERS,
+]
 LIBRARIES = {
     "torch": "PyTorch",
     "cupy": "CuPy",

@@ -54,7 +54,9 @@ def summary(results: Results) -> str:
         speedups = [speedup for name in names if name in results.rows and (speedup := results.rows[name].speedup)]
         if len(speedups) == len(names):
             mean = statistics.geometric_mean(speedups)
-            lines.append(f"- Geometric mean of {what}: {mean:.2f}× ({goal}×: {'met' if mean >= goal else '**missed**'}).")
+            lines.append(
+                f"- Geometric mean of {what}: {mean:.2f}× ({goal}×: {'met' if mean >= goal else '**missed**'})."
+            )
     return "\n".join(lines)
 
 

@@ -186,15 +186,19 @@ fn train(
 ) -> Outcome {
     let (device, batch): (&Device, _) = (inputs.device(), options.batch.get());
     let progress = ProgressBar::new(u64::from(options.epochs) * rows as u64);
-    for epoch in 1..=u64::from(options.epochs) {
-        for picks in shuffled(rows, options.seed.wrapping_add(epoch << 32))?.chunks(batch) {
-            if let (1, &[row]) = (batch, picks) {
-                network.learn_sample(inputs.row(row)?, targets.row(row)?, rate)?;
-            } else {
+    let orders = (1..=u64::from(options.epochs)).map(|epoch| shuffled(rows, options.seed.wrapping_add(epoch << 32)));
+    if batch == 1 {
+        let mut step = network.sample_steps(inputs, targets, rate)?;
+        for order in orders {
+            order?.into_iter().try_for_each(|row| step(row).map(|()| progress.inc(1)))?;
+        }
+    } else {
+        for order in orders {
+            for picks in order?.chunks(batch) {
                 let picks = device.indices(picks)?;
                 network.learn_batch(inputs.gather(0, &picks)?, &targets.gather(0, &picks)?, rate)?;
+                progress.inc(picks.len() as u64);
             }
-            progress.inc(picks.len() as u64);
         }
     }
     device.synchronize()?;

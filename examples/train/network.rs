@@ -1,16 +1,12 @@
 //! Layers of sigmoid units, trained by gradient descent on the cross-entropy of each output.
 
 use twinpath::ndarray::Ix1;
-use twinpath::{ArrayView, Device, Matrix, Result, Vector};
+use twinpath::{ArrayView, Device, IntoExpr, Matrix, Result, Vector, coordinate};
 
 pub(crate) struct Layer {
     /// A row for each unit.
     pub(crate) weights: Matrix<f32>,
     pub(crate) biases: Vector<f32>,
-    /// For the latest sample, so that a step allocates nothing.
-    outputs: Vector<f32>,
-    /// Likewise: how fast the loss falls with each unit's weighted sum.
-    deltas: Vector<f32>,
 }
 
 pub(crate) struct Network {
@@ -26,53 +22,44 @@ impl Network {
             Ok(Layer {
                 weights: device.uniform((units, inputs), -reach..reach, seed.wrapping_add(number))?,
                 biases: device.zeros(units)?,
-                outputs: device.zeros(units)?,
-                deltas: device.zeros(units)?,
             })
         });
         Ok(Self { layers: layers.collect::<Result<_>>()? })
     }
 
     /// The last layer's sums, before its sigmoid. The greatest is the network's answer.
-    pub(crate) fn scores(&mut self, input: ArrayView<'_, f32, Ix1>) -> Result<Vector<f32>> {
-        let last = self.forward(&input)?;
-        (&last.outputs + &last.biases).eval()
-    }
-
-    /// Gives the last layer, whose outputs still lack their bias and sigmoid.
-    fn forward(&mut self, input: &ArrayView<'_, f32, Ix1>) -> Result<&mut Layer> {
-        let (last, hidden) = self.layers.split_last_mut().expect("a network has a layer");
-        let mut input = input.clone();
-        for Layer { weights, biases, outputs, .. } in hidden {
-            outputs.assign_matvec(weights, &input)?;
-            outputs.update(|sum| (sum + &*biases).sigmoid())?;
-            input = outputs.view();
+    pub(crate) fn scores(&self, input: ArrayView<'_, f32, Ix1>) -> Result<Vector<f32>> {
+        let (last, hidden) = self.layers.split_last().expect("a network has a layer");
+        let mut outputs = input.to_array()?;
+        for layer in hidden {
+            outputs = (layer.weights.matvec(outputs)? + &layer.biases).sigmoid().eval()?;
         }
-        last.outputs.assign_matvec(&last.weights, &input)?;
-        Ok(last)
+        (last.weights.matvec(outputs)? + &last.biases).eval()
     }
 
-    /// One step on one sample.
-    pub(crate) fn learn_sample(
-        &mut self,
-        input: ArrayView<'_, f32, Ix1>,
-        target: ArrayView<'_, f32, Ix1>,
+    /// Gives a function that takes one step on the sample in a row.
+    ///
+    /// Such a step is many small operations, so it is recorded once, and replayed with each row's number.
+    pub(crate) fn sample_steps<'a>(
+        &'a mut self,
+        inputs: &'a Matrix<f32>,
+        targets: &'a Matrix<f32>,
         rate: f32,
-    ) -> Result<()> {
-        let last = self.forward(&input)?;
-        last.deltas.assign(target - (&last.outputs + &last.biases).sigmoid())?;
-        let mut layers = &mut self.layers[..];
-        while let [earlier @ .., layer] = layers {
-            if let Some(Layer { outputs, deltas, .. }) = earlier.last_mut() {
-                deltas.assign_matvec(&layer.weights.t(), &layer.deltas)?;
-                deltas.update(|sum| sum * &*outputs * (1.0 - &*outputs))?;
-            }
-            let input = earlier.last().map_or(input.clone(), |below| below.outputs.view());
-            layer.weights.add_outer(rate, &layer.deltas, &input)?;
-            layer.biases.update(|bias| bias + rate * &layer.deltas)?;
-            layers = earlier;
-        }
-        Ok(())
+    ) -> Result<impl FnMut(usize) -> Result<()>> {
+        let arguments = (self.parameters(), inputs, targets, 0_i64);
+        let mut step = inputs.device().record(arguments, |(layers, inputs, targets, row)| {
+            let pick = |rows: &Matrix<f32>| {
+                rows.at([row.into_expr().into_dyn(), coordinate(rows.ncols(), 0).into_dyn()])
+                    .eval()?
+                    .into_dimensionality()
+            };
+            learn_sample(layers, pick(inputs)?, pick(targets)?, rate)
+        })?;
+        Ok(move |row| step.run((self.parameters(), inputs, targets, row as i64)))
+    }
+
+    fn parameters(&mut self) -> Vec<(&mut Matrix<f32>, &mut Vector<f32>)> {
+        self.layers.iter_mut().map(|layer| (&mut layer.weights, &mut layer.biases)).collect()
     }
 
     /// One step on the mean gradient of some samples, a row each.
@@ -96,4 +83,30 @@ impl Network {
         }
         Ok(())
     }
+}
+
+/// `layers` are each one's weights and biases.
+fn learn_sample(
+    layers: Vec<(&mut Matrix<f32>, &mut Vector<f32>)>,
+    input: Vector<f32>,
+    target: Vector<f32>,
+    rate: f32,
+) -> Result<()> {
+    let (mut earlier, mut outputs) = (Vec::new(), input);
+    for (weights, biases) in &layers {
+        let mut sums = weights.matvec(&outputs)?;
+        sums.update(|sum| (sum + &**biases).sigmoid())?;
+        earlier.push(std::mem::replace(&mut outputs, sums));
+    }
+    // How fast the loss falls with each unit's weighted sum.
+    let mut deltas = (target - outputs).eval()?;
+    for (number, ((weights, biases), inputs)) in layers.into_iter().zip(earlier).enumerate().rev() {
+        let sums_below = (number > 0).then(|| weights.t().matvec(&deltas)).transpose()?;
+        weights.add_outer(rate, &deltas, &inputs)?;
+        *biases += rate * &deltas;
+        if let Some(sums) = sums_below {
+            deltas = (sums * &inputs * (1.0 - &inputs)).eval()?;
+        }
+    }
+    Ok(())
 }

@@ -45,7 +45,7 @@ fn a_step_follows_the_finite_differences_of_the_loss() -> Outcome {
         network.layers.iter_mut().try_for_each(|layer| layer.biases.fill_uniform(-1.0..1.0, 5))?;
         let before = parameters(&network)?;
         match rows {
-            1 => network.learn_sample(inputs.row(0)?, targets.row(0)?, 0.5)?,
+            1 => network.sample_steps(&inputs, &targets, 0.5)?(0)?,
             _ => network.learn_batch(inputs, &targets, 0.5)?,
         }
         for (index, after) in parameters(&network)?.into_iter().enumerate() {

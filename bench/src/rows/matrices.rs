@@ -154,15 +154,15 @@ fn step(bench: &Bench, row: &str, sizes: [usize; 3]) -> Outcome {
         let (inputs, targets) =
             (device.uniform((SAMPLES, sizes[0]), 0.0..1.0, 8)?, device.uniform((SAMPLES, sizes[2]), 0.0..1.0, 9)?);
         let mut network = Network::new(device, &sizes, 1)?;
-        network.learn_sample(inputs.row(0)?, targets.row(0)?, 0.01)?;
+        network.sample_steps(&inputs, &targets, 0.01)?(0)?;
         Ok((network, inputs, targets))
     };
     let (mut network, inputs, targets) = start(&bench.device)?;
     let expected = start(&twinpath::cpu())?.0.layers[0].weights.to_vec()?;
     check(row, &network.layers[0].weights.to_vec()?, |at| expected[at])?;
-    let mut sample = 0;
+    let (mut sample, mut learn) = (0, network.sample_steps(&inputs, &targets, 0.01)?);
     time(bench, row, 0, || {
         sample = (sample + 1) % SAMPLES;
-        network.learn_sample(inputs.row(sample)?, targets.row(sample)?, 0.01)
+        learn(sample)
     })
 }
