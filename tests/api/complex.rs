@@ -44,7 +44,7 @@ fn text_takes_complex_numbers() -> Result<()> {
         assert_eq!((result.dtype().name(), result.to_string().as_str()), (dtype, value), "{text}");
     }
     for text in
-        ["z < 1", "1j < 2", "min(z)", "maximum(z, 0)", "minimum(1j, 2)", "f32(z)", "f64(1j)", "floor(z)", "n ** 2j"]
+        ["z < 1", "1j < 2", "min(z)", "maximum(z, 0)", "minimum(1j, 2)", "f32(z)", "f64(1j)", "floor(z)", "z % 2"]
     {
         let error = eval(text).unwrap_err();
         assert!(error.kind() == ErrorKind::Type && error.to_string().contains("`abs`"), "{text}: {error:?}");

@@ -11,6 +11,7 @@ mod fft;
 mod foreign;
 #[path = "../common/forward.rs"]
 mod forward;
+mod functions;
 mod host_data;
 mod matrices;
 mod printing;

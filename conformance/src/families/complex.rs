@@ -15,9 +15,10 @@ pub(super) fn plan(plan: &mut Checklist) {
 fn plan_for<F: Component>(plan: &mut Checklist, epsilon: f64, greatest: f64, least: f64) {
     let dtype = F::COMPLEX;
     plan.add(format!("{dtype} plain formulas"), plain::<F>);
-    for formula in [Formula::Divide, Formula::Abs, Formula::Sqrt, Formula::Exp] {
+    for formula in [Formula::Divide, Formula::Abs, Formula::Sqrt] {
         plan.add(format!("{dtype} {formula:?}"), move |cx| accuracy::<F>(cx, formula, epsilon));
     }
+    super::complex_functions::plan::<F>(plan);
     plan.add(format!("{dtype} extremes"), move |cx| extremes::<F>(cx, greatest, least));
     plan.add(format!("{dtype} views"), views::<F>);
     plan.add(format!("{dtype} sums"), sums::<F>);
@@ -26,7 +27,7 @@ fn plan_for<F: Component>(plan: &mut Checklist, epsilon: f64, greatest: f64, lea
 type ComplexExpr<'a, F> = Expr<'a, Complex<F>>;
 
 /// Each part is compared alone, so that a NaN in one cannot hide the other.
-fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
+pub(super) fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
     values.iter().flat_map(|z| [z.re, z.im]).collect()
 }
 
@@ -36,7 +37,7 @@ pub(super) fn random<F: Component>(cx: &Context, len: usize) -> Vec<Complex<F>> 
 }
 
 /// Pairs of operands with special values in every place.
-fn hostile<F: Component>(cx: &Context) -> [Vec<Complex<F>>; 2] {
+pub(super) fn hostile<F: Component>(cx: &Context) -> [Vec<Complex<F>>; 2] {
     let (mut noise, special) = (cx.noise(), typed::<F>(&awkward(F::DTYPE)));
     [(); 2].map(|()| {
         let mut values = typed::<F>(&noise.mixed(F::DTYPE, 10_002));
@@ -95,7 +96,6 @@ enum Formula {
     Divide,
     Abs,
     Sqrt,
-    Exp,
 }
 
 impl Formula {
@@ -104,7 +104,6 @@ impl Formula {
             Self::Divide => z / w,
             Self::Abs => z.abs().to_complex(),
             Self::Sqrt => z.sqrt(),
-            Self::Exp => (z / cast::<u8, Complex<F>>(4)).exp(),
         })
     }
 
@@ -113,7 +112,6 @@ impl Formula {
             Self::Divide => z / w,
             Self::Abs => z.norm().into(),
             Self::Sqrt => z.sqrt(),
-            Self::Exp => (z / 4.0).exp(),
         }
     }
 }
@@ -126,12 +124,8 @@ fn accuracy<F: Component>(cx: &Context, formula: Formula, epsilon: f64) -> Outco
             (cast::<_, Complex<f64>>(Complex::new(found[0], found[1])), formula.model(cast(z), cast(w)));
         cx.close(format_args!("the error for {z}, {w}"), (found - exact).norm(), 0.0, 4.0 * epsilon * exact.norm())?;
     }
-    // The sine and the cosine may differ between devices.
-    if formula != Formula::Exp {
-        let [z, w] = hostile::<F>(cx);
-        cx.agree("special values", |device| formula.run(device, [&z, &w]))?;
-    }
-    Ok(())
+    let [z, w] = hostile::<F>(cx);
+    cx.agree("special values", |device| formula.run(device, [&z, &w])).map(drop)
 }
 
 fn extremes<F: Component>(cx: &Context, greatest: f64, least: f64) -> Outcome {
@@ -155,7 +149,6 @@ fn extremes<F: Component>(cx: &Context, greatest: f64, least: f64) -> Outcome {
     check(Formula::Divide, [1.0, -1.0], [0.0, 0.0], [inf, -inf])?;
     check(Formula::Divide, [1.0, 1.0], [inf, 1.0], [0.0, 0.0])?;
     check(Formula::Abs, [nan, -inf], [0.0; 2], [inf, 0.0])?;
-    check(Formula::Exp, [1e4, 0.0], [0.0; 2], [inf, 0.0])?;
     for (z, root) in [
         ([-4.0, 0.0], [0.0, 2.0]),
         ([-4.0, -0.0], [0.0, -2.0]),

@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use ndarray::{DimMax, Dimension, Ix0};
 use num_complex::Complex;
 
-use super::functions::on_both;
+use super::functions::{on_both, unary};
 use super::operators::for_each_operand;
 use super::{Expr, IntoExpr, Joined};
 use crate::access::Access;
@@ -49,20 +49,66 @@ on_both! {[F: Component] Complex<F>;
         self.then(|graph| graph.unary(UnaryOp::Abs))
     }
 
-    /// The square root whose real part is not negative.
-    fn sqrt[](self) -> Expr<'a, Complex<F>, D> {
-        self.unary(UnaryOp::Sqrt)
+    /// 1 over each element.
+    fn recip[](self) -> Expr<'a, Complex<F>, D> {
+        self.powi(-1)
     }
 
-    /// e to the power of each element.
-    fn exp[](self) -> Expr<'a, Complex<F>, D> {
-        self.unary(UnaryOp::Exp)
+    /// Each element to a complex power: `exp(exponent * ln(self))`.
+    fn powc[R: IntoExpr<'a, Complex<F>>](self, exponent: R) -> Expr<'a, Complex<F>, Joined<D, R::Dim>>
+    where [D: DimMax<R::Dim>] {
+        self.binary(BinaryOp::Pow, exponent)
     }
 
     /// A whole power, by multiplications.
     fn powi[](self, exponent: i32) -> Expr<'a, Complex<F>, D> {
         self.then(|graph| graph.powi(exponent.into()))
     }
+}
+
+unary! {[F: Component] Complex<F>:
+    /// The square root whose real part is not negative.
+    sqrt Sqrt
+    /// Each element over its magnitude, or 0.
+    sign Sign
+    /// Rounds each part to the nearest whole number, and from halfway to the even one.
+    round Round
+    /// e to the power of each element.
+    exp Exp
+    /// `exp(z) - 1`, accurate near 0.
+    exp_m1 Expm1
+    /// The natural logarithm, whose imaginary part is from -π to π.
+    ln Log
+    /// `ln(1 + z)`, accurate near 0.
+    ln_1p Log1p
+    /// The logarithm to base 2.
+    log2 Log2
+    /// The logarithm to base 10.
+    log10 Log10
+    /// The sine.
+    sin Sin
+    /// The cosine.
+    cos Cos
+    /// The tangent.
+    tan Tan
+    /// The inverse sine, whose real part is from -π/2 to π/2.
+    asin Asin
+    /// The inverse cosine, whose real part is from 0 to π.
+    acos Acos
+    /// The inverse tangent, whose real part is from -π/2 to π/2.
+    atan Atan
+    /// The hyperbolic sine.
+    sinh Sinh
+    /// The hyperbolic cosine.
+    cosh Cosh
+    /// The hyperbolic tangent.
+    tanh Tanh
+    /// The inverse hyperbolic sine, whose imaginary part is from -π/2 to π/2.
+    asinh Asinh
+    /// The inverse hyperbolic cosine, whose real part is not negative.
+    acosh Acosh
+    /// The inverse hyperbolic tangent, whose imaginary part is from -π/2 to π/2.
+    atanh Atanh
 }
 
 fn real_operand<'a, F: Component>(value: F) -> Expr<'a, Complex<F>, Ix0> {

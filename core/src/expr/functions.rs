@@ -45,13 +45,14 @@ macro_rules! on_both {
 pub(crate) use on_both;
 
 macro_rules! unary {
-    ($Family:ident: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {
-        on_both! {[T: $Family] T; $(
+    ($generics:tt $T:ty: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {
+        on_both! {$generics $T; $(
             $(#[$doc])*
-            fn $name[](self) -> Expr<'a, T, D> { self.unary(UnaryOp::$Op) }
+            fn $name[](self) -> Expr<'a, $T, D> { self.unary(UnaryOp::$Op) }
         )+}
     };
 }
+pub(super) use unary;
 
 macro_rules! composite {
     ($generics:tt $T:ty => $Output:ty: $($(#[$doc:meta])* $name:ident $Op:ident)+) => {
@@ -75,7 +76,7 @@ macro_rules! binary {
     };
 }
 
-unary! {Real:
+unary! {[T: Real] T:
     /// The magnitude. For the least signed integer it wraps to itself.
     abs Abs
     /// -1, 0 or 1, and NaN for NaN.
@@ -83,7 +84,7 @@ unary! {Real:
     sign Sign
 }
 
-unary! {Float:
+unary! {[T: Float] T:
     /// The square root.
     sqrt Sqrt
     /// e to the power of each element.

@@ -16,9 +16,9 @@ impl Function {
 }
 
 impl Graph<'_> {
-    /// The value, unless the graph reads an array.
+    /// The value, unless the graph reads an array or is too long to run.
     pub fn constant(&self) -> Option<Scalar> {
-        let Split { steps, scalars, .. } = Split::of(&self.steps, &self.scalars);
+        let Split { steps, scalars, .. } = Split::of(&self.steps, &self.scalars).ok()?;
         let mut values = Vec::with_capacity(steps.len());
         for step in steps {
             values.push(value_of(step, &values, &scalars)?);

@@ -142,7 +142,7 @@ impl<'a> Graph<'a> {
         if !self.steps.iter().any(|step| step.dtype.is_complex()) {
             return run(Evaluation { shape, steps: &self.steps, inputs, scalars: &self.scalars, tables });
         }
-        let split = Split::of(&self.steps, &self.scalars);
+        let split = Split::of(&self.steps, &self.scalars)?;
         let inputs: Vec<_> = split.inputs.iter().map(|&index| inputs[index]).collect();
         run(Evaluation { shape, steps: &split.steps, inputs: &inputs, scalars: &split.scalars, tables })
     }

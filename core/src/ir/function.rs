@@ -16,7 +16,7 @@ functions! {
         /// Of a bool, the opposite; of an integer, every bit flipped.
         Not "bitwise_invert" BOOL | INTEGER, 1, integers(not bits);
         /// -1, 0 or 1, and NaN for NaN. Of a complex number, z / |z|.
-        Sign "sign" REAL, 2, floats(arithmetic::sign) integers(sign);
+        Sign "sign" NUMBER, 2, floats(arithmetic::sign) integers(sign);
         /// Rounding down.
         Floor "floor" REAL, 1, floats(arithmetic::floor) integers(same bits);
         /// Rounding up.
@@ -24,47 +24,47 @@ functions! {
         /// Rounding towards 0.
         Trunc "trunc" REAL, 1, floats(arithmetic::trunc) integers(same bits);
         /// Rounding to the nearest whole number, and from halfway to the even one.
-        Round "round" REAL, 1, floats(arithmetic::round) integers(same bits);
+        Round "round" NUMBER, 1, floats(arithmetic::round) integers(same bits);
         /// The square root, correctly rounded.
         Sqrt "sqrt" FLOAT | COMPLEX, 1, floats(arithmetic::sqrt);
         /// eˣ.
         Exp "exp" FLOAT | COMPLEX, 12, floats(exponential::exp);
         /// eˣ - 1.
-        Expm1 "expm1" FLOAT, 14, floats(exponential::expm1);
+        Expm1 "expm1" FLOAT | COMPLEX, 14, floats(exponential::expm1);
         /// 1 / (1 + e⁻ˣ).
         Sigmoid "sigmoid" FLOAT, 12, floats(exponential::sigmoid);
         /// The natural logarithm.
-        Log "log" FLOAT, 12, floats(logarithm::log);
+        Log "log" FLOAT | COMPLEX, 12, floats(logarithm::log);
         /// ln(1 + x).
-        Log1p "log1p" FLOAT, 20, floats(logarithm::log1p);
+        Log1p "log1p" FLOAT | COMPLEX, 20, floats(logarithm::log1p);
         /// The logarithm to base 2.
-        Log2 "log2" FLOAT, 16, floats(logarithm::log2);
+        Log2 "log2" FLOAT | COMPLEX, 16, floats(logarithm::log2);
         /// The logarithm to base 10.
-        Log10 "log10" FLOAT, 16, floats(logarithm::log10);
+        Log10 "log10" FLOAT | COMPLEX, 16, floats(logarithm::log10);
         /// The sine.
-        Sin "sin" FLOAT, 20, floats(trigonometry::sin slow);
+        Sin "sin" FLOAT | COMPLEX, 20, floats(trigonometry::sin slow);
         /// The cosine.
-        Cos "cos" FLOAT, 20, floats(trigonometry::cos slow);
+        Cos "cos" FLOAT | COMPLEX, 20, floats(trigonometry::cos slow);
         /// The tangent.
-        Tan "tan" FLOAT, 22, floats(trigonometry::tan slow);
+        Tan "tan" FLOAT | COMPLEX, 22, floats(trigonometry::tan slow);
         /// The inverse sine.
-        Asin "asin" FLOAT, 16, floats(trigonometry::asin);
+        Asin "asin" FLOAT | COMPLEX, 16, floats(trigonometry::asin);
         /// The inverse cosine.
-        Acos "acos" FLOAT, 16, floats(trigonometry::acos);
+        Acos "acos" FLOAT | COMPLEX, 16, floats(trigonometry::acos);
         /// The inverse tangent.
-        Atan "atan" FLOAT, 16, floats(trigonometry::atan);
+        Atan "atan" FLOAT | COMPLEX, 16, floats(trigonometry::atan);
         /// The hyperbolic sine.
-        Sinh "sinh" FLOAT, 16, floats(exponential::sinh);
+        Sinh "sinh" FLOAT | COMPLEX, 16, floats(exponential::sinh);
         /// The hyperbolic cosine.
-        Cosh "cosh" FLOAT, 16, floats(exponential::cosh);
+        Cosh "cosh" FLOAT | COMPLEX, 16, floats(exponential::cosh);
         /// The hyperbolic tangent.
-        Tanh "tanh" FLOAT, 12, floats(exponential::tanh);
+        Tanh "tanh" FLOAT | COMPLEX, 12, floats(exponential::tanh);
         /// The inverse hyperbolic sine.
-        Asinh "asinh" FLOAT, 24, floats(logarithm::asinh);
+        Asinh "asinh" FLOAT | COMPLEX, 24, floats(logarithm::asinh);
         /// The inverse hyperbolic cosine.
-        Acosh "acosh" FLOAT, 24, floats(logarithm::acosh);
+        Acosh "acosh" FLOAT | COMPLEX, 24, floats(logarithm::acosh);
         /// The inverse hyperbolic tangent.
-        Atanh "atanh" FLOAT, 22, floats(logarithm::atanh);
+        Atanh "atanh" FLOAT | COMPLEX, 22, floats(logarithm::atanh);
         /// The error function.
         Erf "erf" FLOAT, 16, floats(error_function::erf);
         /// 1 - erf x.
@@ -88,7 +88,7 @@ functions! {
         /// Python's `a % b`, which has the sign of `b`. Integer division by 0 gives 0.
         Rem "remainder" REAL, 14, floats(arithmetic::rem slow) integers(rem);
         /// `a` to the power `b`. Of integers, a negative power drops the fraction.
-        Pow "pow" REAL, 44, floats(logarithm::pow) integers(pow);
+        Pow "pow" NUMBER, 44, floats(logarithm::pow) integers(pow);
         /// The lesser: NaN if either is, and -0 is less than 0.
         Min "minimum" BOOL | REAL, 1, floats(arithmetic::min) integers(min);
         /// The greater: NaN if either is, and -0 is less than 0.

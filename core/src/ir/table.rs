@@ -54,6 +54,7 @@ macro_rules! functions {
 
             /// Shows the visitor the definition for a bool, an integer, an f32 or an f64, if there is one.
             #[doc(hidden)]
+            #[allow(clippy::redundant_pattern, reason = "the second operand has a name only if it is used")]
             pub fn visit<V: crate::math::Visitor>(self, dtype: crate::DType, visitor: V) -> Option<V::Output> {
                 if !self.takes(dtype) || dtype.is_complex() {
                     return None;
