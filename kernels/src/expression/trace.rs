@@ -14,6 +14,7 @@ struct Draft {
     preamble: String,
     body: String,
     variables: u32,
+    stored: Vec<f64>,
 }
 
 thread_local! {
@@ -38,7 +39,12 @@ fn write_function<const DOUBLE: bool>(
     let outer = DRAFT.replace(Draft { name: name.to_owned(), ..Draft::default() });
     let operands: Vec<_> = (0..operands).map(|_| Float::Variable(new_variable())).collect();
     let result = function(&operands);
-    let (Draft { preamble, body, .. }, float) = (DRAFT.replace(outer), Float::<DOUBLE>::TYPE);
+    let (Draft { mut preamble, mut body, stored, .. }, float) = (DRAFT.replace(outer), Float::<DOUBLE>::TYPE);
+    if !stored.is_empty() {
+        let values = joined(stored.into_iter().map(Float::<true>::Constant));
+        let _ = writeln!(preamble, "__constant__ f64 {name}_constants[] = {{{values}}};\n");
+        body.insert_str(0, &format!("    const auto& constants = {name}_constants;\n"));
+    }
     let parameters = joined(operands.iter().map(|operand| format!("{float} {operand}")));
     format!("{preamble}{qualifiers} {float} {name}({parameters}) {{\n{body}    return {result};\n}}\n\n")
 }
@@ -78,6 +84,8 @@ trait Value: Sized {
 #[derive(Clone, Copy)]
 pub(super) enum Float<const DOUBLE: bool> {
     Constant(f64),
+    /// A constant with its index in constant memory. An f64 takes one instruction from there, and two from the code.
+    Stored(f64, usize),
     Variable(u32),
 }
 
@@ -118,6 +126,7 @@ impl<const DOUBLE: bool> Display for Float<DOUBLE> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Variable(number) => write!(f, "v{number}"),
+            Self::Stored(_, index) => write!(f, "constants[{index}]"),
             Self::Constant(value) if !value.is_finite() => write!(f, "from_word<{}>({})", Self::TYPE, self.to_bits()),
             // An f32 is written as the f64 that equals it, so that no way of parsing it can round differently.
             Self::Constant(value) => write!(f, "({value:e}{})", if DOUBLE { "" } else { "f" }),
@@ -143,7 +152,14 @@ impl Display for Mask {
 
 impl<const DOUBLE: bool> From<f64> for Float<DOUBLE> {
     fn from(value: f64) -> Self {
-        Self::Constant(if DOUBLE { value } else { (value as f32).into() })
+        // An instruction has room for the high half of an f64.
+        if !DOUBLE || value.to_bits() as u32 == 0 {
+            return Self::Constant(if DOUBLE { value } else { (value as f32).into() });
+        }
+        DRAFT.with_borrow_mut(|draft| {
+            draft.stored.push(value);
+            Self::Stored(value, draft.stored.len() - 1)
+        })
     }
 }
 
@@ -187,7 +203,7 @@ impl<const DOUBLE: bool> Neg for Float<DOUBLE> {
     fn neg(self) -> Self {
         match self {
             Self::Constant(value) => Self::Constant(-value),
-            Self::Variable(_) => declare!("-{self}"),
+            Self::Stored(..) | Self::Variable(_) => declare!("-{self}"),
         }
     }
 }
@@ -243,6 +259,7 @@ impl<const DOUBLE: bool> Lane for Float<DOUBLE> {
 
     fn to_bits(self) -> Self::Bits {
         match self {
+            Self::Stored(value, _) => value.to_bits().into(),
             Self::Constant(value) if DOUBLE => value.to_bits().into(),
             Self::Constant(value) => u64::from((value as f32).to_bits()).into(),
             Self::Variable(_) => {
