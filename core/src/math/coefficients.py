@@ -100,7 +100,10 @@ POLYNOMIALS = {
     "exp_tail": ("(eʳ - 1 - r) / r² for |r| ≤ ln 2 / 2.", [exp_tail(6), exp_tail(11)]),
     "sinh_tail": ("(sinh r - r) / r³ in powers of r², for |r| ≤ ln 2 / 2.", odd(mp.sinh, 0.347, 3, 5)),
     "cosh_tail": ("(cosh r - 1) / r² in powers of r², for |r| ≤ ln 2 / 2.", even(mp.cosh, 0.347, 3, 6)),
-    "tanh_tail": ("(tanh x - x) / x³ in powers of x², for |x| ≤ 9/16.", keeping(KEPT_TANH, odd(mp.tanh, 0.5625, 4, 11))),
+    "tanh_tail": (
+        "(tanh x - x) / x³ in powers of x², for |x| ≤ 9/16.",
+        keeping(KEPT_TANH, odd(mp.tanh, 0.5625, 4, 11)),
+    ),
     "log_tail": ("(ln(1 + f) - f) / f² for √½ ≤ 1 + f ≤ √2.", [log_tail(9), log_tail(21)]),
     "short_log_tail": ("The same with a term less.", keeping(KEPT_LOG, [log_tail(8), log_tail(20)])),
     "log_ratio": ("(2 atanh s - 2s - 2s³/3) / s⁵ in powers of s², for |s| ≤ 3 - √8.", [log_ratio(3), log_ratio(7)]),
@@ -109,7 +112,10 @@ POLYNOMIALS = {
     "tan_tail": ("(tan r - r) / r³ in powers of r², for |r| ≤ π/4.", odd(mp.tan, QUARTER, 7, 15)),
     "asin_tail": ("(asin x - x) / x³ in powers of x², for |x| ≤ ½.", odd(mp.asin, 0.5, 5, 12)),
     "atan_tail": ("(atan x - x) / x³ in powers of x², for |x| ≤ 1.", odd(mp.atan, 1, 9, 20)),
-    "erf_tail": ("(erf x - x) / x in powers of x², for |x| ≤ 1.", [tail(mp.erf, lambda x: x, 1, 1, n) for n in (7, 12)]),
+    "erf_tail": (
+        "(erf x - x) / x in powers of x², for |x| ≤ 1.",
+        [tail(mp.erf, lambda x: x, 1, 1, n) for n in (7, 12)],
+    ),
     "log_erfc": ("ln erfc(1 + t), from t = 0 to where erf rounds to 1.", [log_erfc(4, 7), log_erfc(6, 18)]),
     "scaled_erfc": (
         "((1 + 2x) exp(x²) erfc x - 1) / w in powers of 2w - 1, where w = x / (x + 2) for f32 and x / (x + 4) for f64.",

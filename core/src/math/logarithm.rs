@@ -127,6 +127,13 @@ fn rough_inverse_1p<L: Lane>(x: L) -> L {
     x.mul_add(0.5, -1.0).mul_add(x, 1.0)
 }
 
+/// Triples the right bits of a guess at 1 / x.
+#[inline(always)]
+fn refined_inverse<L: Lane>(x: L, guess: L) -> L {
+    let error = guess.mul_add(-x, 1.0);
+    guess.mul_add(error.mul_add(error, error), guess)
+}
+
 /// `log` where x is positive and finite, else the logarithm of x.
 #[inline(always)]
 fn with_limits<L: Lane>(x: L, log: L) -> L {
@@ -179,7 +186,10 @@ impl<L: Lane> Factored<L> {
     #[inline(always)]
     fn fine_log(self) -> Pair<L> {
         // ln(1 + f) = 2s + s³(2/3 + …), where s = f / (2 + f).
-        let (f, inverse) = (self.f, (self.f + 2.0).recip());
+        // The low part of s makes up for a rough inverse: three terms of its series, refined to 20 bits or to all.
+        let (f, divisor) = (self.f, self.f + 2.0);
+        let inverse = refined_inverse(divisor, f.mul_add(0.125, -0.25).mul_add(f, 0.5));
+        let inverse = if L::IS_DOUBLE { refined_inverse(divisor, inverse) } else { inverse };
         let s = f * inverse;
         let s_low = s.mul_add(-f, s.mul_add(-2.0, f)) * inverse;
         let square = Pair::product(s, s);
