@@ -137,6 +137,7 @@ pub trait Word:
     fn look_up(self, table: &'static [u64]) -> Self;
 }
 
+#[inline(always)]
 pub(super) const fn two_to(power: i64) -> f64 {
     f64::from_bits(((1023 + power) as u64) << 52)
 }
