@@ -6,7 +6,6 @@
 mod axes;
 mod casts;
 mod complex;
-mod complex_functions;
 mod convolutions;
 mod count;
 mod elementwise;

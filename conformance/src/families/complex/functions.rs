@@ -6,9 +6,9 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use twinpath_core::backend::{BinaryOp, Composite, Function, UnaryOp};
 use twinpath_core::{Complex, Component, DType, Device, Result, cast};
 
-use super::complex::{hostile, parts, random};
-use super::math::run;
-use crate::check::{Context, Fault, Outcome, Plan};
+use super::operands::{hostile, parts, random};
+use crate::check::{Checklist, Context, Fault, Outcome};
+use crate::families::math::run;
 use crate::precise::Precise;
 
 type Z = [Precise; 2];
@@ -107,7 +107,7 @@ const ROWS: &[Row] = {
     ]
 };
 
-pub(super) fn plan<F: Component>(plan: &mut Plan) {
+pub(super) fn plan<F: Component>(plan: &mut Checklist) {
     for row in ROWS {
         plan.add(format!("{} {}", F::COMPLEX, row.0.name()), move |cx| {
             special_cases::<F>(cx, row)?;

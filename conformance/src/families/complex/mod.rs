@@ -1,10 +1,14 @@
 //! Complex numbers: their formulas, against exact values and between the devices, and their layouts and sums.
 
+mod functions;
+mod operands;
+
 use twinpath_core::backend::order;
 use twinpath_core::{Complex, Component, Device, Expr, IntoExpr, Result, cast};
 
+pub(super) use self::operands::random;
+use self::operands::{hostile, parts};
 use crate::check::{Checklist, Context, Outcome};
-use crate::values::{awkward, typed};
 use crate::window::Placement;
 
 pub(super) fn plan(plan: &mut Checklist) {
@@ -18,33 +22,13 @@ fn plan_for<F: Component>(plan: &mut Checklist, epsilon: f64, greatest: f64, lea
     for formula in [Formula::Divide, Formula::Abs, Formula::Sqrt] {
         plan.add(format!("{dtype} {formula:?}"), move |cx| accuracy::<F>(cx, formula, epsilon));
     }
-    super::complex_functions::plan::<F>(plan);
+    functions::plan::<F>(plan);
     plan.add(format!("{dtype} extremes"), move |cx| extremes::<F>(cx, greatest, least));
     plan.add(format!("{dtype} views"), views::<F>);
     plan.add(format!("{dtype} sums"), sums::<F>);
 }
 
 type ComplexExpr<'a, F> = Expr<'a, Complex<F>>;
-
-/// Each part is compared alone, so that a NaN in one cannot hide the other.
-pub(super) fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
-    values.iter().flat_map(|z| [z.re, z.im]).collect()
-}
-
-pub(super) fn random<F: Component>(cx: &Context, len: usize) -> Vec<Complex<F>> {
-    let mut noise = cx.noise();
-    (0..len).map(|_| cast(Complex::new(noise.term(), noise.term()))).collect()
-}
-
-/// Pairs of operands with special values in every place.
-pub(super) fn hostile<F: Component>(cx: &Context) -> [Vec<Complex<F>>; 2] {
-    let (mut noise, special) = (cx.noise(), typed::<F>(&awkward(F::DTYPE)));
-    [(); 2].map(|()| {
-        let mut values = typed::<F>(&noise.mixed(F::DTYPE, 10_002));
-        values.extend((0..40_000).map(|_| special[noise.below(special.len())]));
-        values.chunks(2).map(|pair| Complex::new(pair[0], pair[1])).collect()
-    })
-}
 
 fn run<F: Component>(
     device: &Device,
