@@ -26,6 +26,8 @@ const SOURCES: &[(&str, &str)] = sources![
     "fold_along.cu",
     "fold_down.cu",
     "fold_runs.cu",
+    "fold_skewed.cu",
+    "fold_turned.cu",
     "gather.cu",
     "hermitian.cu",
     "map.cu",

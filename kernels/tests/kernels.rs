@@ -154,6 +154,7 @@ fn reductions(device: &Device) -> Result<()> {
     a.t().min()?;
     a.variance()?;
     device.zeros::<f32, _>((2049, 2049))?.t().variance()?;
+    device.zeros::<f32, _>((500, 100))?.t().argmax()?;
     a.less(0.0).max()?;
     // Its download fails, after the kernels are planned.
     assert!(device.zeros::<f32, _>(5000)?.stats().is_err());

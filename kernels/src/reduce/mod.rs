@@ -3,6 +3,7 @@
 mod level;
 mod runs;
 mod tiles;
+mod turned;
 
 use twinpath_core::Result;
 use twinpath_core::backend::Reduce;

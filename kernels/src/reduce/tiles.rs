@@ -5,6 +5,7 @@ use twinpath_core::backend::order::LANES;
 use twinpath_core::backend::{Evaluation, Input, Source};
 
 use super::level::{Level, lane_size};
+use super::turned;
 use crate::kernel::{Launch, WARP, tuned};
 
 /// The bytes that the memory system fetches together.
@@ -22,14 +23,18 @@ const SHARED_BYTES: usize = 32 << 10;
 
 pub(super) fn plan(level: &Level<'_>) -> Result<Launch> {
     let Some(strides) = largest(&level.job.terms).map(|input| input.strides) else { return along(level) };
-    let finest =
-        strides[level.job.kept..].iter().map(|stride| stride.unsigned_abs()).filter(|&stride| stride > 0).min();
-    let is_down = match finest {
+    let (kept, stride) = (level.job.kept, |axis: usize| strides[axis].unsigned_abs());
+    let finest = (kept..strides.len()).rev().filter(|&axis| stride(axis) > 0).min_by_key(|&axis| stride(axis));
+    match finest {
         // Its elements are then loaded once, and the threads of a warp share each of the other inputs'.
-        None => level.rows >= WARP,
-        Some(finest) => level.rows > 1 && (1..finest).contains(&strides[level.job.kept - 1].unsigned_abs()),
-    };
-    if tuned("T_DOWN", is_down.into()) == 1 { down(level) } else { along(level) }
+        None if level.rows >= WARP => down(level),
+        Some(axis) if level.rows > 1 && (1..stride(axis)).contains(&stride(kept - 1)) => down(level),
+        Some(axis) if stride(axis) < stride(strides.len() - 1) => {
+            turned::plan(level, axis).unwrap_or_else(|| along(level))
+        }
+        _ if tuned("T_DOWN", 0) == 1 => down(level),
+        _ => along(level),
+    }
 }
 
 /// The first of the arrays that have the most elements.
