@@ -32,6 +32,22 @@ pub(crate) fn prefetch(address: usize, bytes: usize) {
     }
 }
 
+/// Memory that will be read next, and is asked for a little at a time meanwhile.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ahead {
+    pub(crate) address: usize,
+    pub(crate) bytes: usize,
+}
+
+impl Ahead {
+    #[inline(always)]
+    pub(crate) fn fetch(&mut self, bytes: usize) {
+        let bytes = bytes.min(self.bytes);
+        prefetch(self.address, bytes);
+        *self = Self { address: self.address.wrapping_add(bytes), bytes: self.bytes - bytes };
+    }
+}
+
 /// Writes that go straight to memory. An ordinary one first reads its line, which is wasted on an output that the
 /// cache cannot hold. They are complete when this is dropped.
 pub(crate) struct UncachedWrites(());

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::memory::{AHEAD, CACHE_LINE, prefetch};
+use crate::memory::{AHEAD, Ahead, CACHE_LINE, prefetch};
 use crate::simd::{Simd, vectorized};
 use crate::transpose::transpose;
 
@@ -151,8 +151,8 @@ impl Strided {
         }
     }
 
-    /// Asks for the memory of a tile, where that lies in runs.
-    pub(crate) fn prefetch(&self, shape: &[usize], tile: &Tile) {
+    /// Visits the memory of a tile, where that lies in runs.
+    pub(crate) fn for_each_run(&self, shape: &[usize], tile: &Tile, mut visit: impl FnMut(Ahead)) {
         self.for_each_patch(shape, tile, |Patch { offset, mut shape, mut strides, .. }| {
             if strides[1] != 1 {
                 shape.reverse();
@@ -164,7 +164,9 @@ impl Strided {
                 [_, 1] => (shape[0], shape[1]),
                 _ => (0, 0),
             };
-            (0..runs as isize).for_each(|run| prefetch(self.at(offset + run * strides[0]).addr(), len * self.size));
+            (0..runs as isize).for_each(|run| {
+                visit(Ahead { address: self.at(offset + run * strides[0]).addr(), bytes: len * self.size })
+            });
         });
     }
 

@@ -18,6 +18,8 @@ use std::ptr;
 use smallvec::{SmallVec, smallvec};
 use twinpath_core::with_element;
 
+pub(crate) use self::casts::cast_loop;
+pub(crate) use self::loops::Loop;
 use self::plan::Action;
 pub(crate) use self::plan::{BlockPlan, Blocking, Part};
 pub(crate) use self::space::{InputKind, Space};

@@ -148,6 +148,8 @@ impl<'a> BlockPlan<'a> {
             _ => STREAMING_REGISTER_BYTES,
         };
         let block = tile.unwrap_or(register_bytes / widest).min(positions);
+        // Values that are folded are copied into one run anyway, so only long rows are worth a block each.
+        let long_row = if matches!(blocking, Blocking::Folded) { 4 * LONG_ROW } else { LONG_ROW };
         let mut plan = Self {
             space,
             simd,
@@ -160,7 +162,7 @@ impl<'a> BlockPlan<'a> {
             each_block: SmallVec::new(),
             streams,
             prefetch_share: block,
-            row: space.shape[1..].last().copied().filter(|&columns| columns >= LONG_ROW && tile.is_none()),
+            row: space.shape[1..].last().copied().filter(|&columns| columns >= long_row && tile.is_none()),
             cost: steps.iter().map(cost).sum(),
         };
 

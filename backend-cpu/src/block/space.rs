@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Source};
 
+use crate::memory::Ahead;
 use crate::simd::Simd;
 use crate::strided::{Shape, Strided, Tile};
 use crate::unsupported;
@@ -78,9 +79,18 @@ impl Space {
 
     /// Asks for the memory of a tile, in the arrays that no two positions share.
     pub(crate) fn prefetch(&self, tile: &Tile) {
+        self.begin_prefetch(tile).fetch(usize::MAX);
+    }
+
+    /// The same, but the last run of that memory is left to the caller.
+    pub(crate) fn begin_prefetch(&self, tile: &Tile) -> Ahead {
         let is_shared =
             |layout: &Strided| self.shape.iter().zip(&layout.strides).any(|(&len, &stride)| len > 1 && stride == 0);
-        self.arrays().filter(|layout| !is_shared(layout)).for_each(|layout| layout.prefetch(&self.shape, tile));
+        let mut last = Ahead::default();
+        for layout in self.arrays().filter(|layout| !is_shared(layout)) {
+            layout.for_each_run(&self.shape, tile, |run| std::mem::replace(&mut last, run).fetch(usize::MAX));
+        }
+        last
     }
 
     /// An axis other than the last along which some array's memory runs.

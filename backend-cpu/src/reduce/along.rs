@@ -4,12 +4,16 @@ use twinpath_core::Result;
 use twinpath_core::backend::order::LEAF;
 
 use super::rule::Rule;
-use super::totals::{Sink, Writer, extend};
+use super::totals::{Sink, Writer, extend_with_leaves};
+use super::turned;
 use super::work::Work;
 use crate::block::Evaluator;
 use crate::workers::pieces;
 
 pub(super) fn run<R: Rule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Result<()> {
+    if let Some(axis) = turned::axis(work) {
+        return turned::run(work, axis, rule, sink);
+    }
     let ([rows, len], plan) = (work.job.extent(), &work.plan()?);
     let (leaves, batch) = (len.div_ceil(LEAF), (LEAF / len).max(1));
     work.workers.split(rows * leaves, len.min(LEAF) * (plan.cost() + size_of::<R::Value>() / 2), &|numbers| {
@@ -20,13 +24,7 @@ pub(super) fn run<R: Rule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Result<()
             // SAFETY: the rule was chosen for the terms' type, and each leaf is in one batch.
             unsafe {
                 let values = evaluator.values::<R::Value>(first..first + batch.len() * width);
-                extend(
-                    work.simd,
-                    &mut writer.totals,
-                    batch.len(),
-                    #[inline(always)]
-                    move |index| rule.leaf(&values[index * width..][..width], start),
-                );
+                extend_with_leaves((rule, work.simd), &mut writer.totals, values, width, start);
                 writer.put(batch.start, 1);
             }
         }

@@ -62,14 +62,12 @@ pub(super) fn run<R: LaneRule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Resul
             // SAFETY: the tiles are the plan's, the rule was chosen for their type, and each panel is in one task.
             unsafe {
                 let fetch = &mut |lines: std::ops::Range<usize>, next: Option<_>| {
-                    match next {
-                        Some(next) if streams => space.prefetch(&tile(row, next)),
-                        None if streams && row + 2 * count <= rows => {
-                            space.prefetch(&tile(row + count, 0..lines.len()))
-                        }
-                        _ => {}
-                    }
-                    evaluator.compute(tile(row, lines))
+                    let next = match next {
+                        Some(next) => Some(tile(row, next)),
+                        None => (row + 2 * count <= rows).then(|| tile(row + count, 0..lines.len())),
+                    };
+                    let values = evaluator.compute(tile(row, lines));
+                    (values, next.filter(|_| streams).map(|next| space.begin_prefetch(&next)).unwrap_or_default())
                 };
                 panel.fold((rule, work.simd), count, terms, fetch, &mut writer.totals);
                 writer.put(row * leaves + leaf, leaves);

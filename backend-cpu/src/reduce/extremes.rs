@@ -14,39 +14,26 @@ pub(crate) trait Word:
 {
     const SIGN: Self;
     const INFINITY: Self;
-    /// A rank with an index, of which the least is the one to keep.
-    type Placed: Copy + Default + Ord;
     /// The top bit in every place.
     fn spread_sign(self) -> Self;
-    fn at(self, index: u32) -> Self::Placed;
-    fn parts(placed: Self::Placed) -> (Self, u32);
 }
 
 macro_rules! words {
-    ($($Word:ty: $Signed:ty, $Float:ty, $Placed:ty, $join:expr, $split:expr;)+) => {$(
+    ($($Word:ty: $Signed:ty, $Float:ty;)+) => {$(
         impl Word for $Word {
             const SIGN: Self = <$Signed>::MIN as Self;
             const INFINITY: Self = <$Float>::INFINITY.to_bits();
-            type Placed = $Placed;
             #[inline(always)]
             fn spread_sign(self) -> Self {
                 (self as $Signed >> (Self::BITS - 1)) as Self
-            }
-            #[inline(always)]
-            fn at(self, index: u32) -> $Placed {
-                $join(self, index)
-            }
-            #[inline(always)]
-            fn parts(placed: $Placed) -> (Self, u32) {
-                $split(placed)
             }
         }
     )+};
 }
 
 words! {
-    u32: i32, f32, u64, |rank, index| u64::from(rank) << 32 | u64::from(index), |both| ((both >> 32) as u32, both as u32);
-    u64: i64, f64, (u64, u64), |rank, index| (rank, u64::from(index)), |(rank, index)| (rank, index as u32);
+    u32: i32, f32;
+    u64: i64, f64;
 }
 
 /// The least or the greatest value, of any type of one size.
@@ -60,6 +47,7 @@ pub(crate) struct Extreme<W> {
 }
 
 impl<W: Word> Extreme<W> {
+    #[inline(always)]
     pub(crate) fn new(fold: Fold, dtype: DType) -> Self {
         let (none, is_float) = (W::default(), dtype.is_float());
         let rising = if is_float || dtype.is_signed_integer() { W::SIGN } else { none };
@@ -70,15 +58,10 @@ impl<W: Word> Extreme<W> {
         }
     }
 
-    /// The rank of a value that is no NaN. A NaN gets one beyond either infinity's.
     #[inline(always)]
-    fn key(self, value: W) -> W {
-        value ^ (value.spread_sign() & self.if_negative) ^ self.always
-    }
-
-    #[inline(always)]
-    pub(super) fn rank(self, value: W) -> W {
-        if value & !W::SIGN > self.greatest_magnitude { W::default() } else { self.key(value) }
+    fn rank(self, value: W) -> W {
+        let rank = value ^ (value.spread_sign() & self.if_negative) ^ self.always;
+        if value & !W::SIGN > self.greatest_magnitude { W::default() } else { rank }
     }
 }
 
@@ -117,21 +100,22 @@ impl<W: Word> Rule for Extreme<W> {
 }
 
 impl<W: Word> LaneRule for Extreme<W> {
-    type Lane = W;
+    type Main = W;
+    type Extra = ();
     const ROUNDS: bool = false;
 
     #[inline(always)]
-    fn lane(self, value: W, _: u32, _: W) -> W {
-        self.rank(value)
+    fn lane(self, value: W, _: u32, _: W) -> (W, ()) {
+        (self.rank(value), ())
     }
 
     #[inline(always)]
-    fn combine(self, a: W, b: W) -> W {
-        a.min(b)
+    fn combine(self, (a, ()): (W, ()), (b, ()): (W, ())) -> (W, ()) {
+        (a.min(b), ())
     }
 
     #[inline(always)]
-    fn close(self, rank: W, _: Range<usize>, _: W) -> W {
+    fn close(self, (rank, ()): (W, ()), _: Range<usize>, _: W) -> W {
         rank
     }
 }
@@ -178,23 +162,25 @@ impl<W: Word> Rule for Winner<W> {
 }
 
 impl<W: Word> LaneRule for Winner<W> {
-    type Lane = W::Placed;
+    type Main = W;
+    type Extra = i32;
     const ROUNDS: bool = false;
     const NEEDS_INDEX: bool = true;
 
     #[inline(always)]
-    fn lane(self, value: W, index: u32, _: W) -> W::Placed {
-        self.0.rank(value).at(index)
+    fn lane(self, value: W, index: u32, _: W) -> (W, i32) {
+        (self.0.rank(value), index as i32)
     }
 
     #[inline(always)]
-    fn combine(self, a: W::Placed, b: W::Placed) -> W::Placed {
-        a.min(b)
+    fn combine(self, a: (W, i32), b: (W, i32)) -> (W, i32) {
+        let rank = a.0.min(b.0);
+        let place = |(own, index): (W, i32)| if own == rank { index } else { i32::MAX };
+        (rank, place(a).min(place(b)))
     }
 
     #[inline(always)]
-    fn close(self, lane: W::Placed, terms: Range<usize>, _: W) -> (W, usize) {
-        let (rank, index) = W::parts(lane);
+    fn close(self, (rank, index): (W, i32), terms: Range<usize>, _: W) -> (W, usize) {
         (rank, terms.start + index as usize)
     }
 }

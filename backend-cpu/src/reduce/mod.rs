@@ -11,6 +11,7 @@ mod products;
 mod ragged;
 pub(crate) mod rule;
 mod totals;
+mod turned;
 mod work;
 
 use twinpath_core::backend::order::LEAF;
@@ -21,8 +22,8 @@ pub(crate) use self::down::suits as suits_panels;
 use self::extremes::{Extreme, Winner};
 use self::moments::{Squares, Statistics};
 use self::rule::{Arithmetic, LaneRule, Product, Rule, Sum};
-pub(crate) use self::totals::extend;
 use self::totals::{Finish, Sink, Writer, room_for};
+pub(crate) use self::totals::{extend, extend_with_leaves};
 use self::work::Work;
 use crate::block::{BlockPlan, Blocking, Space};
 use crate::strided::Strided;

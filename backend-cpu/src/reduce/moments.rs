@@ -4,8 +4,10 @@ use std::marker::PhantomData;
 use std::ops::{Add, Range};
 
 use twinpath_core::Component;
+use twinpath_core::backend::Fold;
 use twinpath_core::backend::order::{LANES, Moments};
 
+use super::extremes::{Extreme, Word};
 use super::lanes::halve;
 use super::rule::{LaneRule, Rule};
 use crate::memory::prefetch;
@@ -30,7 +32,7 @@ impl<T: Component + Into<f64>> Rule for Squares<T> {
     #[inline(always)]
     fn leaf(self, values: &[T], _: usize) -> Spread {
         let first = values.first().copied().unwrap_or_default();
-        self.close(sums(values, |value| self.lane(value, 0, first)), 0..values.len(), first)
+        self.close(sums::<T, 2>(values, |value| self.lane(value, 0, first).into()).into(), 0..values.len(), first)
     }
 
     fn merge(self, parts: &[Spread]) -> Spread {
@@ -47,23 +49,24 @@ impl<T: Component + Into<f64>> Rule for Squares<T> {
 }
 
 impl<T: Component + Into<f64>> LaneRule for Squares<T> {
-    type Lane = [f64; 2];
+    type Main = f64;
+    type Extra = f64;
     const ROUNDS: bool = true;
     const NEEDS_FIRST: bool = true;
 
     #[inline(always)]
-    fn lane(self, value: T, _: u32, first: T) -> [f64; 2] {
+    fn lane(self, value: T, _: u32, first: T) -> (f64, f64) {
         let deviation = Into::<f64>::into(value) - Into::<f64>::into(first);
-        [deviation, deviation * deviation]
+        (deviation, deviation * deviation)
     }
 
     #[inline(always)]
-    fn combine(self, a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
-        [a[0] + b[0], a[1] + b[1]]
+    fn combine(self, a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
+        (a.0 + b.0, a.1 + b.1)
     }
 
     #[inline(always)]
-    fn close(self, [linear, quadratic]: [f64; 2], terms: Range<usize>, first: T) -> Spread {
+    fn close(self, (linear, quadratic): (f64, f64), terms: Range<usize>, first: T) -> Spread {
         let count = terms.len() as f64;
         let (centre, squares) = Moments::unshift(count, first.into(), linear, quadratic);
         Spread { count, centre, squares }
@@ -84,21 +87,19 @@ impl<T: Component + Into<f64>> Rule for Statistics<T> {
         let Some(first) = values.iter().map(|&value| value.into()).find(|value: &f64| !value.is_nan()) else {
             return Moments::of(&[]);
         };
-        // Floats sort as these integers do, which unlike them may be compared in any order.
-        let key = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
-        let (mut count, mut least, mut greatest) = (0_u64, i64::MAX, i64::MIN);
-        for &value in values {
-            let value: f64 = value.into();
-            let key = key(if value.is_nan() { first } else { value }.to_bits() as i64);
-            (count, least, greatest) = (count + u64::from(!value.is_nan()), least.min(key), greatest.max(key));
-        }
-        let [sum, linear, quadratic] = sums(values, |value| {
-            let value: f64 = value.into();
-            let (value, deviation) = if value.is_nan() { (0.0, 0.0) } else { (value, value - first) };
-            [value, deviation, deviation * deviation]
-        });
+        // Where there is a NaN, both bounds are one.
+        let (mut count, [mut min, mut max]) = (values.len(), bounds(values));
+        let terms = |value: f64| [value, value - first, (value - first) * (value - first)];
+        let [sum, linear, quadratic] = if min.is_nan() {
+            let is_number = |value: &T| !Into::<f64>::into(*value).is_nan();
+            let stand_in = values.iter().copied().find(is_number).unwrap_or_default();
+            let numbers: Vec<T> = values.iter().map(|value| if is_number(value) { *value } else { stand_in }).collect();
+            (count, [min, max]) = (values.iter().filter(|value| is_number(value)).count(), bounds(&numbers));
+            sums(values, |value| if is_number(&value) { terms(value.into()) } else { [0.0; 3] })
+        } else {
+            sums(values, |value| terms(value.into()))
+        };
         let (centre, squares) = Moments::unshift(count as f64, first, linear, quadratic);
-        let [min, max] = [least, greatest].map(|extreme| f64::from_bits(key(extreme) as u64));
         Moments { count: count as f64, min, max, sum, centre, squares }
     }
 
@@ -108,6 +109,23 @@ impl<T: Component + Into<f64>> Rule for Statistics<T> {
 
     fn result(self, total: Moments) -> Moments {
         total
+    }
+}
+
+/// The least and the greatest of some floats.
+#[inline(always)]
+fn bounds<T: Component>(values: &[T]) -> [f64; 2] {
+    #[inline(always)]
+    fn extreme<T: Component, W: Word>(fold: Fold, values: &[T]) -> W {
+        // SAFETY: callers choose the word of the float's size, and any bits are one.
+        let words = unsafe { std::slice::from_raw_parts(values.as_ptr().cast::<W>(), values.len()) };
+        let rule = Extreme::<W>::new(fold, T::DTYPE);
+        rule.result(rule.leaf(words, 0))
+    }
+    if size_of::<T>() == size_of::<u32>() {
+        [f32::from_bits(extreme(Fold::Min, values)).into(), f32::from_bits(extreme(Fold::Max, values)).into()]
+    } else {
+        [f64::from_bits(extreme(Fold::Min, values)), f64::from_bits(extreme(Fold::Max, values))]
     }
 }
 

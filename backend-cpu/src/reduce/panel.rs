@@ -8,13 +8,14 @@ use std::ops::Range;
 
 use twinpath_core::backend::order::LANES;
 
-use super::rule::LaneRule;
+use super::rule::{Lane, LaneRule};
 use super::totals::extend;
+use crate::memory::Ahead;
 use crate::simd::{Simd, vectorized};
 
 /// The terms in a group, whose lanes must stay in the L1 cache beside them.
 pub(crate) const fn group_len<R: LaneRule>() -> usize {
-    (8 << 10) / size_of::<R::Lane>().div_ceil(2).next_multiple_of(4)
+    (8 << 10) / size_of::<Lane<R>>().div_ceil(2).next_multiple_of(4)
 }
 
 /// One step of the work. Lanes that wait for their other half lie on a stack, at `depth`.
@@ -44,8 +45,9 @@ pub(super) fn moves(len: usize, group: usize, period: usize) -> Vec<Move> {
     moves
 }
 
-/// Gives the address of the terms of some lines, one line after another. It is told which will be wanted next.
-pub(crate) type Lines<'a> = dyn FnMut(Range<usize>, Option<Range<usize>>) -> *const u8 + 'a;
+/// Gives the address of the terms of some lines, one line after another. It is told which will be wanted next,
+/// and gives their memory too.
+pub(crate) type Lines<'a> = dyn FnMut(Range<usize>, Option<Range<usize>>) -> (*const u8, Ahead) + 'a;
 
 /// One thread's lanes.
 pub(crate) struct Panel<R: LaneRule> {
@@ -53,7 +55,7 @@ pub(crate) struct Panel<R: LaneRule> {
     shape: [usize; 2],
     group: usize,
     moves: Vec<Move>,
-    stack: Vec<R::Lane>,
+    stack: (Vec<R::Main>, Vec<R::Extra>),
     /// For each place in a group, its line and the first term of its row.
     lines: Vec<u32>,
     firsts: Vec<R::Value>,
@@ -61,7 +63,14 @@ pub(crate) struct Panel<R: LaneRule> {
 
 impl<R: LaneRule> Panel<R> {
     pub(crate) fn new() -> Self {
-        Self { shape: [0; 2], group: 0, moves: Vec::new(), stack: Vec::new(), lines: Vec::new(), firsts: Vec::new() }
+        Self {
+            shape: [0; 2],
+            group: 0,
+            moves: Vec::new(),
+            stack: Default::default(),
+            lines: Vec::new(),
+            firsts: Vec::new(),
+        }
     }
 
     /// The lines in a group.
@@ -78,7 +87,9 @@ impl<R: LaneRule> Panel<R> {
         let period = if R::ROUNDS { len.next_power_of_two().clamp(self.group, LANES) } else { self.group };
         self.moves = moves(len, self.group, period);
         let places = self.group.min(len) * rows;
-        self.stack.resize(((period / self.group).ilog2() as usize + 1) * places, R::Lane::default());
+        let lanes = ((period / self.group).ilog2() as usize + 1) * places;
+        self.stack.0.resize(lanes, R::Main::default());
+        self.stack.1.resize(lanes, R::Extra::default());
         self.firsts.resize(places, R::Value::default());
         self.lines.resize(places, 0);
         if R::NEEDS_INDEX {
@@ -104,6 +115,7 @@ impl<R: LaneRule> Panel<R> {
             self.prepare(rows, len);
         }
         let (group, places) = (self.group, self.firsts.len());
+        let (mains, extras) = (&mut self.stack.0[..], &mut self.stack.1[..]);
         let lines_from = |line: usize| line..len.min(line + group);
         for (index, &step) in self.moves.iter().enumerate() {
             match step {
@@ -113,67 +125,87 @@ impl<R: LaneRule> Panel<R> {
                         Move::Join { .. } => None,
                     });
                     let count = lines_from(line).len() * rows;
+                    let (values, ahead) = fetch(lines_from(line), next);
                     // SAFETY: the caller's promise.
-                    let values: &[R::Value] =
-                        unsafe { std::slice::from_raw_parts(fetch(lines_from(line), next).cast(), count) };
+                    let values: &[R::Value] = unsafe { std::slice::from_raw_parts(values.cast(), count) };
                     if R::NEEDS_FIRST && line == 0 {
                         self.firsts.chunks_mut(rows).for_each(|firsts| firsts.copy_from_slice(&values[..rows]));
                     }
-                    let lanes = &mut self.stack[depth * places..][..count];
-                    take(rule, simd, starts, lanes, values, (line as u32, &self.lines[..count]), &self.firsts[..count]);
+                    let (mains, extras) = (&mut mains[depth * places..], &mut extras[depth * places..]);
+                    let terms = Terms { values, line: line as u32, lines: &self.lines, firsts: &self.firsts };
+                    match starts {
+                        true => vectorized!(simd, take::<R, true>(rule, mains, extras, terms, ahead)),
+                        false => vectorized!(simd, take::<R, false>(rule, mains, extras, terms, ahead)),
+                    }
                 }
                 Move::Join { line, depth } => {
-                    let (lanes, above) = self.stack[depth * places..].split_at_mut(places);
-                    join(rule, simd, lanes, &above[..lines_from(line).len() * rows]);
+                    let lanes = (&mut mains[depth * places..], &mut extras[depth * places..]);
+                    join((rule, simd), lanes, places, lines_from(line).len() * rows);
                 }
             }
         }
         let mut live = places;
         for half in (0..group.ilog2()).rev().map(|level| rows << level) {
             if live > half {
-                let (low, high) = self.stack[..live].split_at_mut(half);
-                join(rule, simd, low, high);
+                join((rule, simd), (mains, extras), half, live - half);
                 live = half;
             }
         }
-        let (lanes, firsts) = (&self.stack[..rows], &self.firsts[..rows]);
+        let (mains, extras, firsts) = (&mains[..rows], &extras[..rows], &self.firsts[..rows]);
         extend(
             simd,
             totals,
             rows,
             #[inline(always)]
-            move |row| rule.close(lanes[row], terms.clone(), firsts[row]),
+            move |row| rule.close((mains[row], extras[row]), terms.clone(), firsts[row]),
         );
     }
 }
 
-pub(super) fn take<R: LaneRule>(
-    rule: R,
-    simd: Simd,
-    starts: bool,
-    lanes: &mut [R::Lane],
-    values: &[R::Value],
-    (line, lines): (u32, &[u32]),
-    firsts: &[R::Value],
-) {
-    vectorized!(simd, {
-        let terms = lanes.iter_mut().zip(values).zip(lines).zip(firsts);
-        if starts {
-            for (((lane, &value), &own), &first) in terms {
-                *lane = rule.lane(value, line + own, first);
-            }
-        } else {
-            for (((lane, &value), &own), &first) in terms {
-                *lane = rule.combine(*lane, rule.lane(value, line + own, first));
-            }
-        }
-    });
+/// A group of terms, with the first line among them, and what [`Panel`] holds for each place.
+#[derive(Clone, Copy)]
+struct Terms<'a, V> {
+    values: &'a [V],
+    line: u32,
+    lines: &'a [u32],
+    firsts: &'a [V],
 }
 
-pub(super) fn join<R: LaneRule>(rule: R, simd: Simd, lanes: &mut [R::Lane], others: &[R::Lane]) {
+#[inline(always)]
+fn take<R: LaneRule, const STARTS: bool>(
+    rule: R,
+    mains: &mut [R::Main],
+    extras: &mut [R::Extra],
+    Terms { values, line, lines, firsts }: Terms<'_, R::Value>,
+    mut ahead: Ahead,
+) {
+    /// The terms between two requests for memory.
+    const RUN: usize = 128;
+    for start in (0..values.len()).step_by(RUN) {
+        ahead.fetch(RUN * size_of::<R::Value>());
+        let run = start..values.len().min(start + RUN);
+        let lanes = mains[run.clone()].iter_mut().zip(&mut extras[run.clone()]);
+        let terms = values[run.clone()].iter().zip(&lines[run.clone()]).zip(&firsts[run]);
+        for ((main, extra), ((&value, &own), &first)) in lanes.zip(terms) {
+            let new = rule.lane(value, line + own, first);
+            (*main, *extra) = if STARTS { new } else { rule.combine((*main, *extra), new) };
+        }
+    }
+    ahead.fetch(usize::MAX);
+}
+
+/// Adds to the first `count` lanes those that lie `apart` from them.
+pub(super) fn join<R: LaneRule>(
+    (rule, simd): (R, Simd),
+    (mains, extras): (&mut [R::Main], &mut [R::Extra]),
+    apart: usize,
+    count: usize,
+) {
+    let ((mains, other_mains), (extras, other_extras)) = (mains.split_at_mut(apart), extras.split_at_mut(apart));
     vectorized!(simd, {
-        for (lane, &other) in lanes.iter_mut().zip(others) {
-            *lane = rule.combine(*lane, other);
+        let others = other_mains[..count].iter().zip(&other_extras[..count]);
+        for ((main, extra), (&other_main, &other_extra)) in mains.iter_mut().zip(extras).zip(others) {
+            (*main, *extra) = rule.combine((*main, *extra), (other_main, other_extra));
         }
     });
 }

@@ -13,8 +13,9 @@ use super::panel::{Move, join, moves};
 use super::rule::{Arithmetic, Sum};
 use super::totals::{Sink, Writer};
 use super::work::Work;
-use crate::memory::{STREAMING_BYTES, STREAMS};
-use crate::simd::vectorized;
+use crate::block::{Loop, cast_loop};
+use crate::memory::{STREAMING_BYTES, STREAMS, Scratch};
+use crate::simd::{Simd, vectorized};
 
 /// Shorter runs of memory gain nothing here.
 const SHORTEST_RUN: usize = 256;
@@ -26,6 +27,9 @@ const LINE_BYTES: usize = 16 << 10;
 pub(super) struct Matrix<T> {
     address: usize,
     strides: [isize; 2],
+    /// The size of the stored elements, and the loop that converts them if they are not `T`.
+    size: usize,
+    convert: Option<Loop>,
     vector: Option<usize>,
     element: PhantomData<T>,
 }
@@ -33,13 +37,20 @@ pub(super) struct Matrix<T> {
 impl<T: Arithmetic> Matrix<T> {
     pub(super) fn of(work: Work<'_>) -> Option<Self> {
         let (terms, &[rows, len]) = (&work.job.terms, work.job.terms.shape) else { return None };
-        let (matrix, vector) = match (terms.steps.last()?.op, terms.steps.len(), terms.inputs) {
-            (Op::Input(_), _, [matrix]) => (matrix, None),
-            (Op::Binary(BinaryOp::Mul, ..), 3, [matrix, vector] | [vector, matrix]) if vector.strides == [0, 1] => {
+        let (matrix, vector) = match (terms.steps.last()?.op, terms.inputs) {
+            (Op::Input(_) | Op::Cast(_), [matrix]) => (matrix, None),
+            (Op::Binary(BinaryOp::Mul, ..), [matrix, vector] | [vector, matrix])
+                if vector.strides == [0, 1] && vector.dtype == terms.dtype() =>
+            {
                 (matrix, Some(vector))
             }
             _ => return None,
         };
+        let is_converted = matrix.dtype != terms.dtype();
+        let casts = terms.steps.iter().filter(|step| matches!(step.op, Op::Cast(_))).count();
+        if casts != usize::from(is_converted) || terms.steps.len() != casts + if vector.is_some() { 3 } else { 1 } {
+            return None;
+        }
         let address = |source: Source<'_>| if let Source::Array(place) = source { Some(place.address()) } else { None };
         let run = match matrix.strides {
             [_, 1] => len,
@@ -50,6 +61,8 @@ impl<T: Arithmetic> Matrix<T> {
         (run >= SHORTEST_RUN && is_large && work.job.segments.is_empty()).then_some(Self {
             address: address(matrix.source)?,
             strides: [matrix.strides[0], matrix.strides[1]],
+            size: matrix.dtype.size(),
+            convert: is_converted.then(|| cast_loop(matrix.dtype, terms.dtype())),
             vector: match vector {
                 Some(vector) => Some(address(vector.source)?),
                 None => None,
@@ -65,10 +78,16 @@ impl<T: Arithmetic> Matrix<T> {
     /// # Safety
     ///
     /// The matrix has so many elements side by side, from this one on.
-    unsafe fn run_from(&self, row: usize, column: usize, len: usize) -> &[T] {
+    unsafe fn read<'s>(&self, simd: Simd, [row, column]: [usize; 2], len: usize, scratch: &'s mut Scratch) -> &'s [T] {
         let offset = row as isize * self.strides[0] + column as isize * self.strides[1];
-        // SAFETY: the caller's promise.
-        unsafe { slice::from_raw_parts((self.address as *const T).offset(offset), len) }
+        let stored = self.address.wrapping_add_signed(offset * self.size as isize) as *const u8;
+        // SAFETY: the caller's promise, and the scratch has room for what is converted.
+        unsafe {
+            let Some(convert) = self.convert else { return slice::from_raw_parts(stored.cast(), len) };
+            let converted = scratch.room(len * size_of::<T>());
+            convert(simd, len, converted, &[stored; 3]);
+            slice::from_raw_parts(converted.cast(), len)
+        }
     }
 
     fn factors(&self, len: usize) -> Option<&[T]> {
@@ -76,17 +95,26 @@ impl<T: Arithmetic> Matrix<T> {
         self.vector.map(|address| unsafe { slice::from_raw_parts(address as *const T, len) })
     }
 
+    /// The terms and the factors of one of the job's leaves, where rows of `len` run along memory.
+    fn leaf<'s>(
+        &'s self,
+        simd: Simd,
+        len: usize,
+        number: usize,
+        scratch: &'s mut Scratch,
+    ) -> (&'s [T], Option<&'s [T]>) {
+        let (row, start) = (number / len.div_ceil(LEAF), number % len.div_ceil(LEAF) * LEAF);
+        let count = LEAF.min(len - start);
+        // SAFETY: callers pass the job's length and the number of one of its leaves.
+        (unsafe { self.read(simd, [row, start], count, scratch) }, self.factors(len).map(|all| &all[start..][..count]))
+    }
+
     /// Takes leaves that are far apart side by side: the same of several rows, or several of the only row.
     fn along(&self, work: Work<'_>, sink: Sink<'_>) {
         let ([rows, len], simd) = (work.job.extent(), work.simd);
-        let (leaves, factors) = (len.div_ceil(LEAF), self.factors(len));
+        let leaves = len.div_ceil(LEAF);
         work.workers.split(rows * leaves, len.min(LEAF) * size_of::<T>(), &|numbers| {
-            let leaf = |number: usize| {
-                let start = number % leaves * LEAF;
-                let len = LEAF.min(len - start);
-                // SAFETY: the number is that of a leaf.
-                (unsafe { self.run_from(number / leaves, start, len) }, factors.map(|all| &all[start..][..len]))
-            };
+            let mut scratch: [Scratch; STREAMS] = Default::default();
             let apart = match (numbers.len() - 1) / STREAMS {
                 apart if apart >= leaves => apart - apart % leaves,
                 apart => apart,
@@ -94,7 +122,8 @@ impl<T: Arithmetic> Matrix<T> {
             let mut writer = Writer::new(Sum::<T>::default(), simd, sink);
             writer.totals.resize(numbers.len(), T::default());
             for first in 0..apart {
-                let group: [_; STREAMS] = array::from_fn(|stream| leaf(numbers.start + first + stream * apart));
+                let mut each = (numbers.start + first..).step_by(apart);
+                let group = scratch.each_mut().map(|scratch| self.leaf(simd, len, each.next().unwrap_or(0), scratch));
                 let sums = match group.iter().all(|(terms, _)| terms.len() == group[0].0.len()) {
                     true => vectorized!(simd, sums(group)),
                     false => group.map(|leaf| vectorized!(simd, sums([leaf]))[0]),
@@ -102,7 +131,7 @@ impl<T: Arithmetic> Matrix<T> {
                 (0..STREAMS).for_each(|stream| writer.totals[first + stream * apart] = sums[stream]);
             }
             for index in apart * STREAMS..numbers.len() {
-                let leaf = leaf(numbers.start + index);
+                let leaf = self.leaf(simd, len, numbers.start + index, &mut scratch[0]);
                 writer.totals[index] = vectorized!(simd, sums([leaf]))[0];
             }
             // SAFETY: each leaf is in one task.
@@ -121,37 +150,34 @@ impl<T: Arithmetic> Matrix<T> {
         let panels = rows.div_ceil(width);
         work.workers.split(panels * leaves, width * len.min(LEAF) * size_of::<T>(), &|numbers| {
             let mut writer = Writer::new(rule, simd, sink);
+            let mut scratch: [Scratch; STREAMS] = Default::default();
             let mut stack = vec![T::default(); (LANES.ilog2() as usize + 1) * width];
             for number in numbers {
                 let (row, start) = (number % panels * width, number / panels * LEAF);
                 let (count, terms) = (width.min(rows - row), LEAF.min(len - start));
-                let line = |line: usize| {
-                    // SAFETY: the panel lies within the matrix.
-                    (
-                        unsafe { self.run_from(row, start + line, count) },
-                        factors.map_or(T::ONE, |all| all[start + line]),
-                    )
-                };
+                let factor = |line: usize| factors.map_or(T::ONE, |all| all[start + line]);
                 for step in moves(terms.min(LANES), 1, LANES) {
                     let (Move::Take { line: first, depth, .. } | Move::Join { line: first, depth }) = step;
-                    let (lanes, above) = stack[depth * width..].split_at_mut(width);
-                    let lanes = &mut lanes[..count];
+                    let lanes = &mut stack[depth * width..];
                     if let Move::Join { .. } = step {
-                        join(rule, simd, lanes, &above[..count]);
+                        join((rule, simd), (lanes, &mut vec![(); 2 * width]), width, count);
                         continue;
                     }
-                    lanes.fill(T::default());
-                    let mut next = first;
-                    while next < terms {
-                        let lanes = &mut *lanes;
-                        if next + (STREAMS - 1) * LANES < terms {
-                            let lines: [_; STREAMS] = array::from_fn(|round| line(next + round * LANES));
+                    lanes[..count].fill(T::default());
+                    let mut lines = (first..terms).step_by(LANES);
+                    while lines.len() > 0 {
+                        let (lanes, is_full) = (&mut lanes[..count], lines.len() >= STREAMS);
+                        let mut next = scratch.iter_mut().zip(&mut lines).map(|(scratch, line)| {
+                            // SAFETY: the panel lies within the matrix.
+                            (unsafe { self.read(simd, [row, start + line], count, scratch) }, factor(line))
+                        });
+                        let mut next = || next.next().expect("the lines were counted");
+                        if is_full {
+                            let lines: [_; STREAMS] = array::from_fn(|_| next());
                             vectorized!(simd, add_lines(lanes, lines));
-                            next += STREAMS * LANES;
                         } else {
-                            let lines = [line(next)];
+                            let lines = [next()];
                             vectorized!(simd, add_lines(lanes, lines));
-                            next += LANES;
                         }
                     }
                 }

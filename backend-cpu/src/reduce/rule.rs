@@ -36,7 +36,9 @@ pub(crate) trait Rule: Copy + Send + Sync {
 
 /// A fold that can also take many rows side by side, a term at a time.
 pub(crate) trait LaneRule: Rule {
-    type Lane: Copy + Default;
+    /// The two parts of a lane. Each is kept in an array of its own, which spares the loops all shuffles.
+    type Main: Copy + Default;
+    type Extra: Copy + Default;
     /// Whether the terms must meet in the fixed order.
     const ROUNDS: bool;
     /// Which of the arguments of [`lane`](Self::lane) matter.
@@ -44,13 +46,15 @@ pub(crate) trait LaneRule: Rule {
     const NEEDS_FIRST: bool = false;
 
     /// A lane with just the term that has this index in its leaf. `first` is the leaf's first term.
-    fn lane(self, value: Self::Value, index: u32, first: Self::Value) -> Self::Lane;
+    fn lane(self, value: Self::Value, index: u32, first: Self::Value) -> Lane<Self>;
 
-    fn combine(self, a: Self::Lane, b: Self::Lane) -> Self::Lane;
+    fn combine(self, a: Lane<Self>, b: Lane<Self>) -> Lane<Self>;
 
     /// The total of a leaf whose lanes have been folded.
-    fn close(self, lane: Self::Lane, terms: Range<usize>, first: Self::Value) -> Self::Total;
+    fn close(self, lane: Lane<Self>, terms: Range<usize>, first: Self::Value) -> Self::Total;
 }
+
+pub(crate) type Lane<R> = (<R as LaneRule>::Main, <R as LaneRule>::Extra);
 
 /// A type that sums and products are kept in. Signed integers wrap to the same bits as unsigned ones.
 pub(crate) trait Arithmetic: Copy + Default + Send + Sync {
@@ -125,22 +129,23 @@ impl<T: Arithmetic, const MULTIPLIES: bool> Rule for Accumulate<T, MULTIPLIES> {
 }
 
 impl<T: Arithmetic, const MULTIPLIES: bool> LaneRule for Accumulate<T, MULTIPLIES> {
-    type Lane = T;
+    type Main = T;
+    type Extra = ();
     const ROUNDS: bool = T::ROUNDS;
 
     #[inline(always)]
-    fn lane(self, value: T, _: u32, _: T) -> T {
-        value
+    fn lane(self, value: T, _: u32, _: T) -> (T, ()) {
+        (value, ())
     }
 
     #[inline(always)]
-    fn combine(self, a: T, b: T) -> T {
-        Self::apply(a, b)
+    fn combine(self, (a, ()): (T, ()), (b, ()): (T, ())) -> (T, ()) {
+        (Self::apply(a, b), ())
     }
 
     /// Starting each lane from +0 matters only if all terms are -0, so adding it once does the same.
     #[inline(always)]
-    fn close(self, lane: T, _: Range<usize>, _: T) -> T {
+    fn close(self, (lane, ()): (T, ()), _: Range<usize>, _: T) -> T {
         Self::apply(Self::identity(), lane)
     }
 }

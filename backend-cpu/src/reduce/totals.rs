@@ -112,3 +112,21 @@ pub(crate) fn extend<T>(simd: Simd, items: &mut Vec<T>, count: usize, item: impl
     // SAFETY: that many were just written.
     unsafe { items.set_len(items.len() + count) };
 }
+
+/// Appends the totals of leaves of `len` that follow each other, each of which starts at the index `start` in its row.
+#[inline(never)]
+pub(crate) fn extend_with_leaves<R: Rule>(
+    (rule, simd): (R, Simd),
+    totals: &mut Vec<R::Total>,
+    values: &[R::Value],
+    len: usize,
+    start: usize,
+) {
+    extend(
+        simd,
+        totals,
+        values.len() / len,
+        #[inline(always)]
+        move |index| rule.leaf(&values[index * len..][..len], start),
+    );
+}

@@ -4,9 +4,10 @@ use std::slice;
 
 use twinpath_core::backend::order::LEAF;
 
+use crate::memory::Ahead;
 use crate::reduce::panel::Panel;
 use crate::reduce::rule::LaneRule;
-use crate::reduce::{WithRule, extend};
+use crate::reduce::{WithRule, extend, extend_with_leaves};
 use crate::simd::Simd;
 use crate::workers::pieces;
 
@@ -55,19 +56,16 @@ impl<R: LaneRule> Folder for RuleFolder<R> {
         self.totals.clear();
         self.results.clear();
         if is_by_lines {
-            let fetch = &mut |lines: std::ops::Range<usize>, _| values[lines.start * rows..].as_ptr().cast();
+            let fetch = &mut |lines: std::ops::Range<usize>, _| {
+                (values[lines.start * rows..].as_ptr().cast(), Ahead::default())
+            };
             // SAFETY: the lines are part of the values.
             unsafe { self.panel.fold((rule, simd), rows, 0..len, fetch, &mut self.totals) };
         } else {
             // A batch is one row, or rows of one leaf.
             for terms in pieces(0..len, LEAF) {
-                extend(
-                    simd,
-                    &mut self.totals,
-                    rows,
-                    #[inline(always)]
-                    move |row| rule.leaf(&values[row * len..][terms.clone()], terms.start),
-                );
+                let leaves = if rows > 1 { values } else { &values[terms.clone()] };
+                extend_with_leaves((rule, simd), &mut self.totals, leaves, terms.len(), terms.start);
             }
             if len > LEAF {
                 self.totals[0] = rule.merge_all(&self.totals);
