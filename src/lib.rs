@@ -47,6 +47,7 @@ pub use twinpath_io::arrow;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/fft.md")]
 #[cfg_attr(feature = "io", doc = include_str!("../docs/volumes.md"))]
 #[doc = include_str!("../docs/matrices.md")]

@@ -94,6 +94,9 @@ impl<'a> Evaluator<'a> {
         // SAFETY: the row has room for the whole range, which the blocks fill with values of the plan's type.
         unsafe {
             for block in self.plan.blocks(range.clone()) {
+                if self.plan.jumps && block.end + 2 * block.len() <= self.positions {
+                    self.plan.space.prefetch(&(block.end + block.len()..block.end + 2 * block.len()).into());
+                }
                 self.write(block.clone().into(), row.add((block.start - range.start) * size_of::<T>()));
             }
             std::slice::from_raw_parts(row.cast(), range.len())

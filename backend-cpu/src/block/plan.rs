@@ -45,6 +45,8 @@ pub(crate) struct BlockPlan<'a> {
     pub(super) each_block: SmallVec<[Instruction; 12]>,
     /// The address and the element size of each array to prefetch.
     pub(super) streams: SmallVec<[(usize, usize); 4]>,
+    /// Whether a large input lies in runs that are too far apart for the processor to foresee.
+    pub(super) jumps: bool,
     /// The number of positions to prefetch before each loop.
     pub(super) prefetch_share: usize,
     /// The length of the rows, if blocks end where they do.
@@ -150,6 +152,10 @@ impl<'a> BlockPlan<'a> {
         let block = tile.unwrap_or(register_bytes / widest).min(positions);
         // Values that are folded are copied into one run anyway, so only long rows are worth a block each.
         let long_row = if matches!(blocking, Blocking::Folded) { 4 * LONG_ROW } else { LONG_ROW };
+        let jumps = positions >= STREAMING_BYTES / widest
+            && space
+                .largest()
+                .is_some_and(|layout| layout.strides.last() == Some(&1) && !layout.is_packed(&space.shape));
         let mut plan = Self {
             space,
             simd,
@@ -161,6 +167,7 @@ impl<'a> BlockPlan<'a> {
             once: SmallVec::new(),
             each_block: SmallVec::new(),
             streams,
+            jumps,
             prefetch_share: block,
             row: space.shape[1..].last().copied().filter(|&columns| columns >= long_row && tile.is_none()),
             cost: steps.iter().map(cost).sum(),

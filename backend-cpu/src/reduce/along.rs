@@ -4,13 +4,17 @@ use twinpath_core::Result;
 use twinpath_core::backend::order::LEAF;
 
 use super::rule::Rule;
-use super::totals::{Sink, Writer, extend_with_leaves};
+use super::totals::{Sink, Writer};
 use super::turned;
 use super::work::Work;
 use crate::block::Evaluator;
+use crate::simd::Simd;
 use crate::workers::pieces;
 
-pub(super) fn run<R: Rule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Result<()> {
+/// What [`extend_with_leaves`](super::extend_with_leaves) does.
+type FoldLeaves<R> = fn((R, Simd), &mut Vec<<R as Rule>::Total>, &[<R as Rule>::Value], usize, usize);
+
+pub(super) fn run<R: Rule>(work: Work<'_>, (rule, fold_leaves): (R, FoldLeaves<R>), sink: Sink<'_>) -> Result<()> {
     if let Some(axis) = turned::axis(work) {
         return turned::run(work, axis, rule, sink);
     }
@@ -24,7 +28,7 @@ pub(super) fn run<R: Rule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Result<()
             // SAFETY: the rule was chosen for the terms' type, and each leaf is in one batch.
             unsafe {
                 let values = evaluator.values::<R::Value>(first..first + batch.len() * width);
-                extend_with_leaves((rule, work.simd), &mut writer.totals, values, width, start);
+                fold_leaves((rule, work.simd), &mut writer.totals, values, width, start);
                 writer.put(batch.start, 1);
             }
         }

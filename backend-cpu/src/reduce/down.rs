@@ -1,4 +1,4 @@
-//! Rows that lie across memory, or are too short to fill a vector: many side by side, in panels.
+//! Rows that lie across memory: many side by side, in panels.
 
 use twinpath_core::Result;
 use twinpath_core::backend::order::{LANES, LEAF};
@@ -18,24 +18,18 @@ const VECTOR: usize = 16;
 const FEWEST_IN_A_GROUP: usize = 256;
 
 /// Whether the largest input's neighbours in memory belong to different rows.
-fn lies_across(space: &Space, kept: usize) -> bool {
+pub(crate) fn lies_across(space: &Space, kept: usize) -> bool {
     let Some(strides) = space.largest().map(|layout| &layout.strides) else { return false };
     let finest = strides[kept..].iter().map(|stride| stride.unsigned_abs()).filter(|&stride| stride > 0).min();
     space.shape[kept - 1] > 1 && (1..finest.unwrap_or(usize::MAX)).contains(&strides[kept - 1].unsigned_abs())
 }
 
-/// Whether the rows of a space are better taken side by side.
-pub(crate) fn suits(space: &Space, kept: usize) -> bool {
-    let (rows, len) = (space.shape[..kept].iter().product::<usize>(), space.shape[kept..].iter().product::<usize>());
-    lies_across(space, kept) || (rows >= VECTOR && len <= LANES)
-}
-
 pub(super) fn run<R: LaneRule>(work: Work<'_>, rule: R, sink: Sink<'_>) -> Result<()> {
     let ([rows, len], kept, most) = (work.job.extent(), work.job.kept, group_len::<R>());
-    let (leaves, inner, is_across) = (len.div_ceil(LEAF), work.space.shape[kept - 1], lies_across(work.space, kept));
+    let (leaves, inner) = (len.div_ceil(LEAF), work.space.shape[kept - 1]);
     // Panels are cut from each run of rows, so that a line of one is contiguous.
-    let run = if is_across && inner * len.min(LANES) >= FEWEST_IN_A_GROUP { inner } else { rows };
-    let widest = if is_across && inner >= VECTOR { most } else { (most / len.min(LANES) / VECTOR).max(1) * VECTOR };
+    let run = if inner * len.min(LANES) >= FEWEST_IN_A_GROUP { inner } else { rows };
+    let widest = if inner >= VECTOR { most } else { (most / len.min(LANES) / VECTOR).max(1) * VECTOR };
     let tasks = work.workers.tasks(rows.saturating_mul(len).saturating_mul(size_of::<R::Value>()));
     let wanted = if tasks > 1 { work.workers.threads().div_ceil(rows / run * leaves) } else { 1 };
     let width = run.div_ceil(run.div_ceil(widest).next_multiple_of(wanted)).next_multiple_of(VECTOR).min(run);

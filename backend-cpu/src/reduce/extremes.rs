@@ -105,6 +105,11 @@ impl<W: Word> LaneRule for Extreme<W> {
     const ROUNDS: bool = false;
 
     #[inline(always)]
+    fn empty_lane(self) -> (W, ()) {
+        (!W::default(), ())
+    }
+
+    #[inline(always)]
     fn lane(self, value: W, _: u32, _: W) -> (W, ()) {
         (self.rank(value), ())
     }
@@ -166,6 +171,11 @@ impl<W: Word> LaneRule for Winner<W> {
     type Extra = i32;
     const ROUNDS: bool = false;
     const NEEDS_INDEX: bool = true;
+
+    #[inline(always)]
+    fn empty_lane(self) -> (W, i32) {
+        (!W::default(), i32::MAX)
+    }
 
     #[inline(always)]
     fn lane(self, value: W, index: u32, _: W) -> (W, i32) {

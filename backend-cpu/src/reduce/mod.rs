@@ -10,6 +10,7 @@ pub(crate) mod panel;
 mod products;
 mod ragged;
 pub(crate) mod rule;
+mod short;
 mod totals;
 mod turned;
 mod work;
@@ -18,12 +19,14 @@ use twinpath_core::backend::order::LEAF;
 use twinpath_core::backend::{Fold, Reduce};
 use twinpath_core::{Complex, DType, Result};
 
-pub(crate) use self::down::suits as suits_panels;
+pub(crate) use self::down::lies_across;
 use self::extremes::{Extreme, Winner};
 use self::moments::{Squares, Statistics};
 use self::rule::{Arithmetic, LaneRule, Product, Rule, Sum};
+pub(crate) use self::short::extend_with_rows;
+pub(crate) use self::totals::extend;
+use self::totals::extend_with_leaves;
 use self::totals::{Finish, Sink, Writer, room_for};
-pub(crate) use self::totals::{extend, extend_with_leaves};
 use self::work::Work;
 use crate::block::{BlockPlan, Blocking, Space};
 use crate::strided::Strided;
@@ -82,9 +85,9 @@ impl WithRule for (Work<'_>, &Finish<'_>) {
         if !work.job.segments.is_empty() {
             return ragged::run(work, rule, finish);
         }
-        by_leaves(work, rule, finish, &|sink| match down::suits(work.space, work.job.kept) {
+        by_leaves(work, rule, finish, &|sink| match down::lies_across(work.space, work.job.kept) {
             true => down::run(work, rule, sink),
-            false => along::run(work, rule, sink),
+            false => along::run(work, (rule, short::extend_with_rows), sink),
         })
     }
 
@@ -136,7 +139,7 @@ fn with_totals<R: Rule>(
 
 fn statistics<T: twinpath_core::Component + Into<f64>>(work: Work<'_>) -> Result<()> {
     let (rule, destination) = (Statistics::<T>::default(), work.job.finish.destination.address());
-    with_totals::<Statistics<T>>(work, &|sink| along::run(work, rule, sink), &|totals| {
+    with_totals::<Statistics<T>>(work, &|sink| along::run(work, (rule, extend_with_leaves), sink), &|totals| {
         // SAFETY: for this fold the destination has room for all the moments.
         unsafe { (destination as *mut twinpath_core::backend::order::Moments).write(rule.merge_all(totals)) };
     })

@@ -55,6 +55,11 @@ impl<T: Component + Into<f64>> LaneRule for Squares<T> {
     const NEEDS_FIRST: bool = true;
 
     #[inline(always)]
+    fn empty_lane(self) -> (f64, f64) {
+        (0.0, 0.0)
+    }
+
+    #[inline(always)]
     fn lane(self, value: T, _: u32, first: T) -> (f64, f64) {
         let deviation = Into::<f64>::into(value) - Into::<f64>::into(first);
         (deviation, deviation * deviation)

@@ -45,6 +45,11 @@ pub(crate) trait LaneRule: Rule {
     const NEEDS_INDEX: bool = false;
     const NEEDS_FIRST: bool = false;
 
+    /// Whether it is worth compiling a loop for each length of a short row.
+    const IS_COMMON: bool = true;
+
+    fn empty_lane(self) -> Lane<Self>;
+
     /// A lane with just the term that has this index in its leaf. `first` is the leaf's first term.
     fn lane(self, value: Self::Value, index: u32, first: Self::Value) -> Lane<Self>;
 
@@ -132,6 +137,12 @@ impl<T: Arithmetic, const MULTIPLIES: bool> LaneRule for Accumulate<T, MULTIPLIE
     type Main = T;
     type Extra = ();
     const ROUNDS: bool = T::ROUNDS;
+    const IS_COMMON: bool = !MULTIPLIES && size_of::<T>() == align_of::<T>();
+
+    #[inline(always)]
+    fn empty_lane(self) -> (T, ()) {
+        (Self::identity(), ())
+    }
 
     #[inline(always)]
     fn lane(self, value: T, _: u32, _: T) -> (T, ()) {

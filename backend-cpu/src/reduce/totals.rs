@@ -115,7 +115,7 @@ pub(crate) fn extend<T>(simd: Simd, items: &mut Vec<T>, count: usize, item: impl
 
 /// Appends the totals of leaves of `len` that follow each other, each of which starts at the index `start` in its row.
 #[inline(never)]
-pub(crate) fn extend_with_leaves<R: Rule>(
+pub(super) fn extend_with_leaves<R: Rule>(
     (rule, simd): (R, Simd),
     totals: &mut Vec<R::Total>,
     values: &[R::Value],

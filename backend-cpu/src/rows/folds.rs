@@ -7,7 +7,7 @@ use twinpath_core::backend::order::LEAF;
 use crate::memory::Ahead;
 use crate::reduce::panel::Panel;
 use crate::reduce::rule::LaneRule;
-use crate::reduce::{WithRule, extend, extend_with_leaves};
+use crate::reduce::{WithRule, extend, extend_with_rows};
 use crate::simd::Simd;
 use crate::workers::pieces;
 
@@ -65,7 +65,7 @@ impl<R: LaneRule> Folder for RuleFolder<R> {
             // A batch is one row, or rows of one leaf.
             for terms in pieces(0..len, LEAF) {
                 let leaves = if rows > 1 { values } else { &values[terms.clone()] };
-                extend_with_leaves((rule, simd), &mut self.totals, leaves, terms.len(), terms.start);
+                extend_with_rows((rule, simd), &mut self.totals, leaves, terms.len(), terms.start);
             }
             if len > LEAF {
                 self.totals[0] = rule.merge_all(&self.totals);

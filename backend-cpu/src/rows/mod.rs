@@ -14,7 +14,7 @@ use self::stages::{Change, Stages};
 use crate::CpuBackend;
 use crate::block::{BlockPlan, Blocking, Evaluator, InputKind, Part, Space};
 use crate::memory::{STREAMING_BYTES, Scratch};
-use crate::reduce::{suits_panels, with_rule};
+use crate::reduce::{lies_across, with_rule};
 use crate::simd::Simd;
 use crate::strided::{Strided, Tile, copy_grid};
 use crate::workers::{Workers, pieces};
@@ -26,7 +26,7 @@ const BLOCK: usize = 1024;
 const MOST_BYTES: usize = 4 << 20;
 
 /// Longer rows that run along memory are not worth turning to lie side by side.
-const LONGEST_TURNED: usize = 48;
+const LONGEST_TURNED: usize = 20;
 
 /// The rows that fill the widest vector.
 const VECTOR: usize = 16;
@@ -52,10 +52,10 @@ struct Program<'a> {
 /// Whether a line is to be a term of every row, and the rows in a batch.
 fn batches(job: &MapRows<'_>, space: &Space) -> (bool, usize) {
     let [rows, len] = job.extent();
-    let runs_along = space.largest().is_some_and(|layout| layout.strides.last() == Some(&1));
-    let is_by_lines = suits_panels(space, job.kept) && (len <= LONGEST_TURNED || !runs_along);
+    let is_across = lies_across(space, job.kept);
+    let is_by_lines = is_across || (len <= LONGEST_TURNED && rows >= VECTOR);
     let batch = match is_by_lines {
-        true => (BLOCK / len / VECTOR).max(if runs_along { 1 } else { 4 }) * VECTOR,
+        true => (BLOCK / len / VECTOR).max(if is_across { 4 } else { 1 }) * VECTOR,
         false => (BLOCK / len).max(1),
     };
     (is_by_lines, batch.min(rows))
