@@ -93,7 +93,10 @@ impl WithRule for (Work<'_>, &Finish<'_>) {
 
     fn call_with_sum<T: Arithmetic + 'static>(self) -> Result<()> {
         match products::Matrix::<T>::of(self.0) {
-            Some(matrix) => by_leaves(self.0, Sum::<T>::default(), self.1, &|sink| Ok(matrix.run(self.0, sink))),
+            Some(matrix) => by_leaves(self.0, Sum::<T>::default(), self.1, &|sink| {
+                matrix.run(self.0, sink);
+                Ok(())
+            }),
             None => self.call(Sum::<T>::default()),
         }
     }

@@ -141,7 +141,7 @@ fn blocks(tile: Tile) -> impl Iterator<Item = (usize, Tile)> {
 
 enum Runner<'a> {
     Fold(Box<dyn Folder>, usize),
-    Evaluate(Evaluator<'a>),
+    Evaluate(Box<Evaluator<'a>>),
 }
 
 /// One thread's state of a stage.
@@ -174,7 +174,7 @@ impl<'a> Task<'a> {
                 Op::Fold(fold, terms) => {
                     Runner::Fold(with_rule(fold, steps[usize::from(terms)].dtype, NewFolder).ok()?, terms.into())
                 }
-                _ => Runner::Evaluate(Evaluator::new(plans[step].as_ref()?)),
+                _ => Runner::Evaluate(Box::new(Evaluator::new(plans[step].as_ref()?))),
             };
             Some(Stage { step, runner, memory: Scratch::default() })
         };

@@ -36,6 +36,7 @@ macro_rules! on_both {
 
         impl<S: Access, D: Dimension, $($generics)*> ArrayBase<S, $T, D> {$(
             $(#[$doc])*
+            #[allow(clippy::needless_lifetimes, reason = "most of these methods name it")]
             pub fn $name<'a, $($own)*>(&'a self $(, $argument: $Argument)*) -> $Output $(where $($bounds)+)? {
                 self.into_expr().$name($($argument),*)
             }

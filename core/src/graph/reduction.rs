@@ -191,7 +191,7 @@ impl<'a> Graph<'a> {
     /// `ln(sum(exp(x)))` over some axes, which does not overflow.
     pub fn logsumexp(self, axes: &Axes) -> Result<Self> {
         let dtype = self.dtype;
-        let x = self.as_floats("logsumexp", axes)?;
+        let x = self.into_floats("logsumexp", axes)?;
         let mask = axes.mask("logsumexp", &x.shape)?;
         if (0..x.shape.len()).any(|axis| mask >> axis & 1 == 1 && x.shape[axis] == 0) {
             return x.reduce(Reduction::Sum, axes)?.unary(UnaryOp::Log)?.cast(dtype);
@@ -209,12 +209,12 @@ impl<'a> Graph<'a> {
     /// Applies a function of rows to floats. It computes halves in f32, and its reductions keep their axes.
     fn over_rows(self, name: &str, axes: &Axes, function: impl FnOnce(Self, &Axes) -> Result<Self>) -> Result<Self> {
         let dtype = self.dtype;
-        let x = self.as_floats(name, axes)?;
+        let x = self.into_floats(name, axes)?;
         let result = if x.shape.contains(&0) { x } else { function(x, &axes.clone().kept(true))? };
         Ok(Self { dtype, ..result })
     }
 
-    fn as_floats(self, name: &str, axes: &Axes) -> Result<Self> {
+    fn into_floats(self, name: &str, axes: &Axes) -> Result<Self> {
         if !self.dtype.is_float() {
             bail!(Type, "{name} takes floats, not {}; cast it first", self.dtype);
         }

@@ -60,7 +60,7 @@ fn packs_in_flight(level: &Level<'_>, width: usize, is_long: bool) -> usize {
     let packs = match bytes {
         _ if is_long => 1,
         0 => 4,
-        ..8 => 16,
+        1..8 => 16,
         _ => (128 / bytes.next_power_of_two()).clamp(1, 8 + 8 * usize::from(level.job.terms.dtype().size() < 8)),
     };
     tuned("T_LOADS", packs)
