@@ -19,7 +19,7 @@ use smallvec::{SmallVec, smallvec};
 use twinpath_core::with_element;
 
 pub(crate) use self::casts::cast_loop;
-pub(crate) use self::loops::Loop;
+pub(crate) use self::each::Loop;
 use self::plan::Action;
 pub(crate) use self::plan::{BlockPlan, Blocking, Part};
 pub(crate) use self::space::{InputKind, Space};

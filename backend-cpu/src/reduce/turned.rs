@@ -10,7 +10,7 @@ use twinpath_core::backend::order::LEAF;
 use super::rule::Rule;
 use super::totals::{Sink, Writer, extend_with_leaves};
 use super::work::Work;
-use crate::block::{Blocking, Evaluator, Plan};
+use crate::block::{BlockPlan, Blocking, Evaluator};
 use crate::memory::{CACHE_LINE, Scratch};
 use crate::strided::{Tile, copy_grid};
 use crate::workers::pieces;
@@ -39,7 +39,8 @@ pub(super) fn axis(work: Work<'_>) -> Option<usize> {
 
 pub(super) fn run<R: Rule>(work: Work<'_>, axis: usize, rule: R, sink: Sink<'_>) -> Result<()> {
     let (len, size, [lines, line]) = (work.job.extent()[1], size_of::<R::Value>(), work.job.terms.extent(axis + 1));
-    let plan = &Plan::new(work.simd, &work.job.terms, work.space, Blocking::Tiles { most: TILE, line_axes: axis + 1 })?;
+    let plan =
+        &BlockPlan::new(work.simd, &work.job.terms, work.space, Blocking::Tiles { most: TILE, line_axes: axis + 1 })?;
     // Whole lines follow each other in the scratch, so a leaf runs on into the next. A window holds its own overrun.
     let (window, is_whole) = (line.min(WINDOW), line <= WINDOW);
     let (pitch, overrun) =
