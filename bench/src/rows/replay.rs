@@ -37,9 +37,9 @@ fn solve(x: &mut Matrix<f32>, b: &Matrix<f32>) -> Result<()> {
         let at = |row: usize, column: usize| padded.slice(s![row..row + SIDE, column..column + SIDE]);
         let p = at(1, 1)?;
         let ap = (&p * 4.0 - at(0, 1)? - at(2, 1)? - at(1, 0)? - at(1, 2)?).eval()?;
-        let pap = p.dot(&ap)?;
-        x.update(|x| x + &rr / &pap * &p)?;
-        r.update(|r| r - &rr / &pap * &ap)?;
+        let alpha = (&rr / (&p * &ap).over([0, 1]).keep().sum()).eval()?;
+        x.update(|x| x + &alpha * &p)?;
+        r.update(|r| r - &alpha * &ap)?;
         let next = r.dot(&r)?;
         padded.slice_mut(inner)?.update(|p| &r + &next / &rr * p)?;
         rr = next;
