@@ -1,6 +1,8 @@
 //! From formulas to graphs over slots.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use twinpath_core::backend::{BinaryOp, UnaryOp};
 use twinpath_core::graph::{Graph, Reduction};
@@ -24,11 +26,36 @@ use crate::syntax::settings::Along;
 const EXPECTED_ROWS: u64 = 1 << 31;
 
 /// What the passes over the rows have found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Reduced {
     /// By the index of their formula, too.
     pub(super) results: HashMap<(usize, Key), Settled>,
     pub(super) rows: u64,
+    last_compiled: Arc<Mutex<Option<Arc<Compiled>>>>,
+}
+
+impl Reduced {
+    /// The graphs once all is settled. They are kept for the next batches, which they serve until a further input has
+    /// nulls: the checks of a long formula take longer to compile than a batch takes to compute.
+    pub(super) fn compiled(&self, definitions: &Definitions, with_nulls: BTreeSet<usize>) -> Result<Arc<Compiled>> {
+        let mut last = self.last_compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let with_nulls = match &*last {
+            Some(last) if last.with_nulls.is_superset(&with_nulls) => return Ok(Arc::clone(last)),
+            Some(last) => &last.with_nulls | &with_nulls,
+            None => with_nulls,
+        };
+        Ok(Arc::clone(last.insert(Arc::new(compile(definitions, self, with_nulls)?))))
+    }
+
+    pub(super) fn after(self, rows: u64) -> Self {
+        Self { results: self.results, rows, last_compiled: Arc::default() }
+    }
+}
+
+impl fmt::Debug for Reduced {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.results.fmt(f)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +74,8 @@ pub(super) struct Compiled {
     pub(super) results: Vec<Stored>,
     /// The reductions that are not settled and wait for no other. Which inputs have nulls does not change the list.
     pub(super) ready: Vec<Ready>,
+    /// The inputs that may have nulls.
+    with_nulls: BTreeSet<usize>,
 }
 
 pub(super) struct Stored {
@@ -69,12 +98,9 @@ pub(super) struct Ready {
     pub(super) alarm: Alarm,
 }
 
-pub(super) fn compile(
-    definitions: &Definitions,
-    reduced: &Reduced,
-    has_nulls: &dyn Fn(usize) -> bool,
-) -> Result<Compiled> {
-    let mut compiler = Compiler { definitions, reduced, has_nulls, compiled: Compiled::default(), waits: Vec::new() };
+pub(super) fn compile(definitions: &Definitions, reduced: &Reduced, with_nulls: BTreeSet<usize>) -> Result<Compiled> {
+    let compiled = Compiled { with_nulls, ..Compiled::default() };
+    let mut compiler = Compiler { definitions, reduced, compiled, waits: Vec::new() };
     for definition in &definitions.list {
         let result = build(&definition.formula, &mut compiler).and_then(|Term { value, validity, checks }| {
             Ok(Stored {
@@ -94,7 +120,6 @@ pub(super) fn compile(
 struct Compiler<'a> {
     definitions: &'a Definitions,
     reduced: &'a Reduced,
-    has_nulls: &'a dyn Fn(usize) -> bool,
     compiled: Compiled,
     /// For each graph, whether it waits for a reduction.
     waits: Vec<bool>,
@@ -106,7 +131,7 @@ impl Compiler<'_> {
     }
 
     fn validity_of(&self, input: usize) -> Validity<'static> {
-        Validity { inputs: (self.has_nulls)(input).then_some(input).into_iter().collect(), computed: None }
+        Validity { inputs: self.compiled.with_nulls.get(&input).copied().into_iter().collect(), computed: None }
     }
 
     fn waits(&self, graph: &Graph<'static>) -> bool {

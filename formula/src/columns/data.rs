@@ -1,6 +1,6 @@
 //! Columns in host memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{fmt, slice};
@@ -152,8 +152,9 @@ impl<'a> Rows<'a> {
         self.ends.last().copied().unwrap_or(0)
     }
 
-    pub(super) fn has_nulls(&self, input: usize) -> bool {
-        self.batches.iter().any(|batch| batch.columns.get(&input).is_some_and(|column| column.validity.is_some()))
+    pub(super) fn inputs_with_nulls(&self) -> BTreeSet<usize> {
+        let columns = self.batches.iter().flat_map(|batch| &batch.columns);
+        columns.filter(|(_, column)| column.validity.is_some()).map(|(&input, _)| input).collect()
     }
 
     /// A batch of just this row.

@@ -3,6 +3,8 @@
 //! The device reduces whole leaves of the [`order`](twinpath_core::backend::order), wherever the batches end.
 //! Their results wait here, level by level, until they fill a leaf of their own.
 
+use std::collections::BTreeSet;
+
 use twinpath_core::backend::order::LEAF;
 use twinpath_core::graph::{Graph, Reduction};
 use twinpath_core::{AnyArray, Axes, Device, Error, Result, Scalar, with_element};
@@ -37,7 +39,7 @@ struct Running {
 impl<'a> Pass<'a> {
     /// The pass that follows those which gave `reduced`, if one is needed.
     pub(super) fn after(definitions: &'a Definitions, device: &'a Device, reduced: &Reduced) -> Result<Option<Self>> {
-        let Compiled { graphs, ready, .. } = compile(definitions, reduced, &|_| false)?;
+        let Compiled { graphs, ready, .. } = compile(definitions, reduced, BTreeSet::new())?;
         let mut inputs: Vec<_> = slots_read(&graphs, &ready).into_iter().filter_map(|slot| slot.input()).collect();
         inputs.sort_unstable();
         inputs.dedup();
@@ -75,12 +77,12 @@ impl<'a> Pass<'a> {
             let (key, failure) = (running.ready.key.clone(), running.failure.take());
             self.reduced.results.insert(key, Settled { value: running.finish(self.device)?, failure });
         }
-        Ok(Reduced { rows: self.rows, ..self.reduced })
+        Ok(self.reduced.after(self.rows))
     }
 
     fn take(&mut self, rows: &Rows<'_>) -> Result<()> {
-        let Compiled { graphs, results, ready } =
-            compile(self.definitions, &self.reduced, &|input| rows.has_nulls(input))?;
+        let Compiled { graphs, results, ready, .. } =
+            compile(self.definitions, &self.reduced, rows.inputs_with_nulls())?;
         // An earlier column is checked here too, or its reduction could reach a result before its failure is seen.
         let read = slots_read(&graphs, &ready);
         let earlier = || results.iter().zip(&self.definitions.list).filter(|(result, _)| read.contains(&result.values));

@@ -1,5 +1,7 @@
 //! Checked formulas, and running them over batches.
 
+use std::collections::BTreeSet;
+
 use twinpath_core::{DType, Device, Result};
 
 use super::compile::{Compiled, Reduced, Stored, compile};
@@ -53,7 +55,7 @@ impl Program {
         formulas: impl IntoIterator<Item = (Option<&'a str>, &'a Formula)>,
     ) -> Result<Self> {
         let definitions = Definitions::new(inputs, formulas)?;
-        let Compiled { results, ready, .. } = compile(&definitions, &Reduced::default(), &|_| false)?;
+        let Compiled { results, ready, .. } = compile(&definitions, &Reduced::default(), BTreeSet::new())?;
         let result_type = |result: &Stored| ResultType { dtype: result.values.dtype, is_scalar: result.is_scalar };
         let (result_types, inputs_read) = (results.iter().map(result_type).collect(), definitions.inputs_read());
         Ok(Self { definitions, result_types, inputs_read, has_reductions: !ready.is_empty() })
@@ -88,7 +90,7 @@ impl Program {
         Ok(reduced)
     }
 
-    /// Computes every formula. `reduced` must be complete.
+    /// Computes every formula. `reduced` must be complete, and this program's.
     pub fn run(
         &self,
         device: &Device,
@@ -97,24 +99,25 @@ impl Program {
         bools: Bools,
     ) -> Result<Vec<Computed>> {
         let rows = Rows::new(batches)?;
-        let Compiled { graphs, results, ready } = compile(&self.definitions, reduced, &|input| rows.has_nulls(input))?;
+        let compiled = reduced.compiled(&self.definitions, rows.inputs_with_nulls())?;
+        let Compiled { graphs, results, ready, .. } = &*compiled;
         assert!(ready.is_empty(), "a pass is missing");
         let mut products: Vec<_> = results.iter().flat_map(|result| result.alarm.products()).collect();
-        for result in &results {
+        for result in results {
             let is_packed = result.values.dtype == DType::Bool && bools == Bools::Bits;
             products.push(if is_packed { Product::Bits(result.values) } else { Product::Elements(result.values) });
             products.extend(result.mask.map(Product::Bits));
         }
-        let mut made = run(device, &graphs, &products, &rows)?.into_iter();
+        let mut made = run(device, graphs, &products, &rows)?.into_iter();
         for (result, definition) in results.iter().zip(&self.definitions.list) {
-            if let Some(error) = result.alarm.failure(device, &graphs, &rows, 0, &mut made)? {
+            if let Some(error) = result.alarm.failure(device, graphs, &rows, 0, &mut made)? {
                 return Err(definition.named(error));
             }
         }
         let mut next = || made.next().expect("there is one for each product");
-        let computed = results.into_iter().map(|result| {
+        let computed = results.iter().map(|result| {
             let (values, validity) = (next(), result.mask.map(|_| next().into_vec()).transpose()?);
-            Ok(Computed { values, null_with: result.null_with.into_iter().collect(), validity })
+            Ok(Computed { values, null_with: result.null_with.iter().copied().collect(), validity })
         });
         computed.collect()
     }

@@ -82,7 +82,7 @@ impl<'a> Builder<'_, 'a> {
             Function::Complex => Term::strict(self.pop::<2>(), new, |parts, _| complex(&parts[0], &parts[1])),
             Function::IsNull => {
                 let [value] = self.pop();
-                value.is_null()
+                value.nulls()
             }
             Function::Coalesce => {
                 let [value, otherwise] = self.pop();

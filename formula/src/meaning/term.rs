@@ -134,7 +134,8 @@ impl<'a> Term<'a> {
         Ok(Self { value, validity, checks })
     }
 
-    pub(super) fn is_null(self) -> Result<Self> {
+    /// True where this is null.
+    pub(super) fn nulls(self) -> Result<Self> {
         let is_null = spread(self.validity.mask_or_true()?.unary(UnaryOp::Not)?, self.value.into_graph())?;
         Ok(Self { checks: self.checks, ..Self::plain(is_null) })
     }
