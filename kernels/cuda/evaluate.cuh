@@ -7,9 +7,10 @@
 
 INLINE Index count_positions(const Arguments& arguments) { return Index(arguments[FIRST_WORD]); }
 
-// Signed, so that the compiler may fold a constant step into an address.
 struct Position {
     Offset coordinates[RANK];
+    // Steps further along the last axis. Kept apart, a constant one becomes a part of the load's instruction.
+    int ahead = 0;
 };
 
 // Finds the coordinates from FIRST to below END. It divides by multiplying, which is exact below the top bit.
@@ -33,10 +34,11 @@ INLINE Position locate(const Arguments& arguments, Offset index) {
 }
 
 // A row counts over the first KEPT axes, and a column over the others.
-INLINE Position locate(const Arguments& arguments, Offset row, Offset column) {
+INLINE Position locate(const Arguments& arguments, Offset row, Offset column, int ahead = 0) {
     Position position;
+    position.ahead = RANK - KEPT == 1 ? ahead : 0;
     spread<0, KEPT>(arguments, position, row);
-    spread<KEPT, RANK>(arguments, position, column);
+    spread<KEPT, RANK>(arguments, position, column + (ahead - position.ahead));
     return position;
 }
 
@@ -56,11 +58,14 @@ template <int ADDRESS, int STRIDES, u64 IDLE, Access ACCESS> struct Operand {
     }
 
     template <class T> static INLINE T* at(const Arguments& arguments, const Position& position) {
-        return reinterpret_cast<T*>(arguments[ADDRESS]) + offset(arguments, position);
+        return reinterpret_cast<T*>(arguments[ADDRESS]) + offset(arguments, position) + position.ahead * stride(arguments, RANK - 1);
     }
 
-    template <class T, int N, Reuse REUSE> static INLINE Pack<T, N> fetch(const Arguments& arguments, const Position& position) {
+    // The address is found outside the condition, so that neighbouring loads share that work.
+    template <class T, int N, Reuse REUSE>
+    static INLINE Pack<T, N> fetch(const Arguments& arguments, const Position& position, bool is_inside) {
         const T* first = at<const T>(arguments, position);
+        if (!is_inside) return {};
         if constexpr (ACCESS == Access::DENSE) {
             return load<N, REUSE>(first);
         } else {
@@ -72,10 +77,11 @@ template <int ADDRESS, int STRIDES, u64 IDLE, Access ACCESS> struct Operand {
     }
 
     // Offsets as values, at no cost in memory.
-    template <int N> static INLINE Pack<i64, N> count(const Arguments& arguments, const Position& position) {
+    template <int N> static INLINE Pack<i64, N> count(const Arguments& arguments, const Position& position, bool) {
+        const Offset first = offset(arguments, position) + position.ahead * stride(arguments, RANK - 1);
         Pack<i64, N> pack;
 #pragma unroll
-        for (int i = 0; i < N; ++i) pack.at[i] = offset(arguments, position) + i * stride(arguments, PACK_AXIS);
+        for (int i = 0; i < N; ++i) pack.at[i] = first + i * stride(arguments, PACK_AXIS);
         return pack;
     }
 };

@@ -46,13 +46,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_along(const Arguments
     RowLanes lanes[ROWS];
     const int whole = PARTIAL_PACK ? tile.columns / WIDTH * WIDTH : tile.columns;
     const auto add_round = [&](int first, bool is_guarded) {
-        Inputs<WIDTH> inputs[UNROLL * PACKS][ROWS] = {};
+        Inputs<WIDTH> inputs[UNROLL * PACKS][ROWS];
 #pragma unroll
         for (int u = 0; u < UNROLL * PACKS; ++u) {
-            const int column = first + u * GROUP * WIDTH;
-            if (is_guarded && column >= whole) continue;
+            const int ahead = u * GROUP * WIDTH;
 #pragma unroll
-            for (int r = 0; r < ROWS; ++r) inputs[u][r] = load_inputs<WIDTH>(arguments, locate(arguments, row(r), start + column));
+            for (int r = 0; r < ROWS; ++r) {
+                const Position position = locate(arguments, row(r), start + first, ahead);
+                inputs[u][r] = load_inputs<WIDTH>(arguments, position, !is_guarded || ahead < whole - first);
+            }
         }
 #pragma unroll
         for (int u = 0; u < UNROLL * PACKS; ++u) {

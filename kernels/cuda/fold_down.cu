@@ -23,13 +23,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_down(const Arguments 
 
     Lanes<Rule, OWN_LANES, 1> lanes[PACKS][WIDTH];
     const auto add_round = [&](int first, bool is_guarded) {
-        Inputs<WIDTH> inputs[UNROLL * OWN_LANES][PACKS] = {};
+        Inputs<WIDTH> inputs[UNROLL * OWN_LANES][PACKS];
 #pragma unroll
         for (int u = 0; u < UNROLL * OWN_LANES; ++u) {
-            const int column = first + u * DEEP;
-            if (is_guarded && column >= tile.columns) continue;
 #pragma unroll
-            for (int p = 0; p < PACKS; ++p) inputs[u][p] = load_inputs<WIDTH>(arguments, locate(arguments, row(p), start + column));
+            for (int p = 0; p < PACKS; ++p) {
+                const Position position = locate(arguments, row(p), start + first, u * DEEP);
+                inputs[u][p] = load_inputs<WIDTH>(arguments, position, !is_guarded || u * DEEP < tile.columns - first);
+            }
         }
 #pragma unroll
         for (int u = 0; u < UNROLL * OWN_LANES; ++u) {

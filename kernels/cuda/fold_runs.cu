@@ -12,11 +12,13 @@ enum { EARLIER = OWN_WORDS, CUTS, LONG_LEAVES, LONG_COUNT };
 constexpr int GROUP_REACH = GROUP * PACKS < LANES ? GROUP * PACKS : LONG;
 
 template <int TEAM, int OWN_LANES, int OWN_LOADS> INLINE Total total_of(const Arguments& arguments, u64 start, int length) {
-    return fold_leaf<Rule, TEAM, OWN_LANES, OWN_LOADS>(start, length, [&](int index) {
+    return fold_leaf<Rule, TEAM, OWN_LANES, OWN_LOADS>(start, length, [&](int index, int ahead, bool is_inside) {
 #if FIRST_LEVEL
-        return term_at(arguments, 0, Offset(start) + index);
+        return compute(arguments, load_inputs<1>(arguments, locate(arguments, 0, Offset(start) + index, ahead), is_inside), 0);
 #else
-        return (reinterpret_cast<const Total*>(arguments[EARLIER]) + start)[index];
+        const Total* first = reinterpret_cast<const Total*>(arguments[EARLIER]) + start + index;
+        __builtin_assume(__isGlobal(first));
+        return is_inside ? first[ahead] : Total{};
 #endif
     });
 }

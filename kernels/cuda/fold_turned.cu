@@ -43,7 +43,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_turned(const Argument
     for (int own = threadIdx.x / WARP; own < count; own += THREADS / WARP) {
         const Index number = first + own, leaf = number % leaves;
         const int from = start_of(number) - start, terms = min(columns - leaf * LEAF, Index(LEAF));
-        const Total total = fold_leaf<Rule, WARP, LANES / WARP, 8>(leaf * LEAF, terms, [&](int index) { return values[padded(from + index)]; });
+        const Total total = fold_leaf<Rule, WARP, LANES / WARP, 8>(leaf * LEAF, terms, [&](int index, int ahead, bool is_inside) {
+            return is_inside ? values[padded(from + index + ahead)] : Value{};
+        });
         if (threadIdx.x % WARP == 0) put(arguments, number / leaves, leaf, total);
     }
 }

@@ -35,8 +35,9 @@ struct Thread {
 
     // Within the leaf.
     INLINE int column(int slot) const { return (slot * GROUP + member) * WIDTH; }
-    INLINE bool has(int slot) const { return member * WIDTH < columns - slot * GROUP * WIDTH; }
-    INLINE Position position(const Arguments& arguments, int slot) const { return locate(arguments, row, leaf * LEAF + column(slot)); }
+    // The thread has a slot if that slot's start is below this.
+    INLINE int reach() const { return pinned(columns - member * WIDTH); }
+    INLINE Position position(const Arguments& arguments, int slot) const { return locate(arguments, row, leaf * LEAF + column(0), slot * GROUP * WIDTH); }
 };
 
 INLINE void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
@@ -61,7 +62,7 @@ template <int STAGE, class Rule> INLINE auto merge_leaves(const Arguments& argum
     }
     constexpr int COUNT = LEAVES * BLOCKS, TEAM = COUNT <= 2 ? 2 : COUNT <= 4 ? 4 : COUNT <= 8 ? 8 : COUNT <= 16 ? 16 : 32;
     const int leaves = (int(arguments[COLUMN_COUNT]) - 1) / LEAF + 1;
-    return fold_leaf<typename Rule::Merge, TEAM, 1, 1>(0, leaves, [&](int leaf) { return totals[leaf]; });
+    return fold_leaf<typename Rule::Merge, TEAM, 1, 1>(0, leaves, [&](int leaf, int, bool) { return totals[leaf]; });
 }
 
 template <int STAGE> INLINE void fold_stages(const Arguments& arguments, const Thread& thread, const Inputs<WIDTH> (&inputs)[SLOTS], Totals& totals) {
@@ -79,13 +80,13 @@ template <int STAGE> INLINE void fold_stages(const Arguments& arguments, const T
             shift = shifts[team];
         }
         OwnLanes lanes;
+        const int reach = thread.reach();
 #pragma unroll
         for (int slot = 0; slot < SLOTS; ++slot) {
 #pragma unroll
             for (int i = 0; i < WIDTH; ++i) {
-                // Computed outside the condition, so that later stages can use the same values.
-                const auto value = term(slot, i);
-                if (thread.has(slot)) lanes.take(slot, i, value, thread.column(slot) + i, shift);
+                const auto value = pinned(term(slot, i));
+                if (slot * GROUP * WIDTH < reach) lanes.take(slot, i, value, thread.column(slot) + i, shift);
             }
         }
         typename Rule::Lane folded[OwnLanes::WIDTH];
@@ -104,6 +105,7 @@ template <int STAGE> INLINE void fold_stages(const Arguments& arguments, const T
         auto total = Rule::close(lane, thread.leaf * LEAF, thread.columns, shift);
         if constexpr (LEAVES * BLOCKS > 1) total = merge_leaves<STAGE, Rule>(arguments, thread, total);
         totals.template set<STAGE>(Rule::result(total));
+        compute<-1, STAGE>(arguments, inputs[0], 0, totals);
         fold_stages<STAGE + 1>(arguments, thread, inputs, totals);
     }
 }
@@ -120,9 +122,11 @@ extern "C" __global__ void CLUSTER __launch_bounds__(THREADS, RESIDENT) map_rows
 #endif
     wait_for_earlier_kernels();
     const Thread thread(arguments);
+    int reach = thread.reach();
+    const auto has = [&](int slot) { return slot * GROUP * WIDTH < reach; };
     Inputs<WIDTH> inputs[SLOTS];
 #pragma unroll
-    for (int slot = 0; slot < SLOTS; ++slot) inputs[slot] = load_inputs<WIDTH>(arguments, thread.position(arguments, slot), thread.has(slot));
+    for (int slot = 0; slot < SLOTS; ++slot) inputs[slot] = load_inputs<WIDTH>(arguments, thread.position(arguments, slot), has(slot));
     Totals totals = {};
     fold_stages<0>(arguments, thread, inputs, totals);
 
@@ -130,18 +134,20 @@ extern "C" __global__ void CLUSTER __launch_bounds__(THREADS, RESIDENT) map_rows
         const Pack<Value, 1> value = {compute(arguments, inputs[0], 0, totals)};
         if (thread.has_row && thread.member == 0 && thread.leaf == 0) store(Destination::at<Value>(arguments, thread.position(arguments, 0)), value);
     } else {
+        reach = thread.reach();
 #pragma unroll
         for (int first = 0; first < SLOTS; first += BATCH) {
 #pragma unroll
             for (int slot = first; slot < first + BATCH && slot < SLOTS; ++slot) {
-                if (thread.has(slot)) load_later_inputs(inputs[slot], arguments, thread.position(arguments, slot));
+                load_later_inputs(inputs[slot], arguments, thread.position(arguments, slot), has(slot));
             }
 #pragma unroll
             for (int slot = first; slot < first + BATCH && slot < SLOTS; ++slot) {
                 Pack<Value, WIDTH> values;
 #pragma unroll
                 for (int i = 0; i < WIDTH; ++i) values.at[i] = compute(arguments, inputs[slot], i, totals);
-                if (thread.has(slot)) store(Destination::at<Value>(arguments, thread.position(arguments, slot)), values);
+                Value* place = Destination::at<Value>(arguments, thread.position(arguments, slot));
+                if (has(slot)) store(place, values);
             }
         }
     }

@@ -71,19 +71,18 @@ template <class Rule, class Terms> INLINE f64 find_shift(int length, const Terms
 }
 
 // The total of a leaf whose first term has the index `start`, for each of TEAM neighbouring threads. Every thread of
-// the warp must call this. Each has OWN_LANES, and LOADS in flight.
+// the warp must call this. Each has OWN_LANES, and LOADS in flight. `term(index, ahead, is_inside)` gives the term
+// that is a constant `ahead` of `index`, and reads nothing unless that is inside the leaf.
 template <class Rule, int TEAM, int OWN_LANES, int LOADS, class Terms>
 INLINE typename Rule::Total fold_leaf(u64 start, int length, const Terms& term) {
-    const f64 shift = find_shift<Rule>(length, term);
+    const f64 shift = find_shift<Rule>(length, [&](int index) { return term(index, 0, true); });
     Lanes<Rule, OWN_LANES, 1> lanes;
 #pragma unroll 1
     for (int done = threadIdx.x % TEAM; done < length; done += LOADS * TEAM) {
         const int left = length - done;
-        typename Rule::Term terms[LOADS] = {};
+        typename Rule::Term terms[LOADS];
 #pragma unroll
-        for (int u = 0; u < LOADS; ++u) {
-            if (u * TEAM < left) terms[u] = term(done + u * TEAM);
-        }
+        for (int u = 0; u < LOADS; ++u) terms[u] = term(done, u * TEAM, u * TEAM < left);
 #pragma unroll
         for (int u = 0; u < LOADS; ++u) {
             if (u * TEAM < left) lanes.take(u, 0, terms[u], done + u * TEAM, shift);

@@ -169,12 +169,3 @@ impl Launch {
         Ok(Self { kernel, blocks: blocks as u32, threads: threads as u32, words })
     }
 }
-
-// TUNING
-pub(crate) fn tuned(name: &str, default: usize) -> usize {
-    static ON: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    if !*ON.get_or_init(|| std::env::var("TUNE").is_ok()) {
-        return default;
-    }
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}

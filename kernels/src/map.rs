@@ -83,7 +83,6 @@ fn plan_runs(job: &Map<'_>) -> Result<Launch> {
     let width = expression.width(if is_long { 2 } else { WIDEST_ACCESS }, true);
     let wanted = BYTES_PER_THREAD.div_ceil(width * expression.bytes_per_position());
     let unroll = if is_long { 1 } else { wanted.next_power_of_two().min(8) };
-    let unroll = crate::kernel::tuned("T_UNROLL", unroll);
 
     let (positions, tile) = (expression.positions(), THREADS * unroll * width);
     let blocks = positions / tile + (positions % tile).div_ceil(THREADS);

@@ -58,7 +58,7 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("no_memory_is_kept", &[ONE_GPU], memory::none_is_kept),
     ("no_memory_is_kept_without_pools", &[ONE_GPU, NO_POOLS], memory::none_is_kept),
     ("what_is_kept_for_reuse_makes_room", &[ONE_GPU], memory::what_is_kept_for_reuse_makes_room),
-    ("a_sum_does_without_its_scratch", &[ONE_GPU], memory::a_sum_does_without_its_scratch),
+    ("a_transposed_sum_needs_no_temporary", &[ONE_GPU], memory::a_transposed_sum_needs_no_temporary),
     ("kernels_are_unloaded_in_the_end", &[ONE_GPU], memory::kernels_are_unloaded_in_the_end),
     ("racing_threads_load_a_kernel_once", &[ONE_GPU, SLOW_LOADS], loading::racing_threads_load_a_kernel_once),
     ("libraries_wait_for_a_load", &[ONE_GPU, SLOW_LOADS], loading::libraries_wait_for_a_load),

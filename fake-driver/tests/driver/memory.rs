@@ -67,11 +67,11 @@ pub(crate) fn what_is_kept_for_reuse_makes_room() -> Result<()> {
     a.matmul(&a).map(drop)
 }
 
-pub(crate) fn a_sum_does_without_its_scratch() -> Result<()> {
+pub(crate) fn a_transposed_sum_needs_no_temporary() -> Result<()> {
     let device = twinpath::open("cuda")?;
     let a = device.zeros::<f32, _>((4096, 4096))?;
     a.t().sum()?;
-    assert!(device.memory_usage()?.pooled >= 64 << 20);
+    assert!(device.memory_usage()?.pooled < 1 << 20);
     device.set_memory_limit(Some(65 << 20))?;
     a.t().sum().map(drop)
 }

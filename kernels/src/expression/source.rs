@@ -12,7 +12,7 @@ impl Signature {
         let Axes { rank, kept, packed } = self.axes;
         let first_input = self.operands.iter().take_while(|reach| reach.role == Role::Written).count();
         let (operands, first_table) = self.operand_types();
-        let folded = self.folded_steps();
+        let (folded, settled) = (self.folded_steps(), self.settled_steps(first_input));
         let [mut fields, mut loads, mut later_loads, mut steps] = [const { String::new() }; 4];
         let [mut totals, mut setters, mut folds, mut stages] = [const { String::new() }; 4];
         let (mut stage, mut functions) = (0, Functions::default());
@@ -20,7 +20,7 @@ impl Signature {
             let value = match op {
                 Op::Input(input) => {
                     let number = first_input + usize::from(input);
-                    let (operand, Reach { role, idle, .. }) = (&operands[number], self.operands[number]);
+                    let (operand, Reach { role, .. }) = (&operands[number], self.operands[number]);
                     let function = match role {
                         Role::Total => {
                             totals += &format!("    {dtype} t;\n");
@@ -31,13 +31,13 @@ impl Signature {
                         Role::Streamed => format!("fetch<{dtype}, N, Reuse::NONE>"),
                         Role::Read | Role::Written => format!("fetch<{dtype}, N, Reuse::OVERWRITTEN>"),
                     };
-                    let load = format!("inputs.x{input} = {operand}::{function}(arguments, position);\n");
+                    // What is the same along a row can be loaded for any column, and then is loaded once.
+                    let varies = self.varies(number);
+                    let is_later = varies && folded.as_ref().is_some_and(|folded| !folded[index]);
+                    let condition = if varies { "is_inside" } else { "true" };
                     fields += &format!("    Pack<{dtype}, N> x{input};\n");
-                    match folded.as_ref().filter(|_| (idle >> kept).count_ones() < u32::from(rank - kept)) {
-                        None => loads += &format!("    {load}"),
-                        Some(folded) if folded[index] => loads += &format!("    if (is_inside) {load}"),
-                        Some(_) => later_loads += &format!("    {load}"),
-                    }
+                    *if is_later { &mut later_loads } else { &mut loads } +=
+                        &format!("    inputs.x{input} = {operand}::{function}(arguments, position, {condition});\n");
                     format!("inputs.x{input}.at[i]")
                 }
                 Op::Scalar(scalar) => {
@@ -63,6 +63,13 @@ impl Signature {
                 Op::ImagPart(a) => format!("s{a}.im"),
                 Op::Compose(a, b) => format!("{{s{a}, s{b}}}"),
                 other => return Err(unsupported(format_args!("{other:?}"))),
+            };
+            let value = match settled[index] {
+                Some(after) if !matches!(op, Op::Fold(..)) => {
+                    totals += &format!("    mutable {dtype} r{index};\n");
+                    format!("SETTLED == {after} ? totals.r{index} = pinned<{dtype}>({value}) : totals.r{index}")
+                }
+                _ => value,
             };
             steps += &format!("    [[maybe_unused]] const {dtype} s{index} = {value};\n");
         }
@@ -90,7 +97,7 @@ template <int N> INLINE Inputs<N> load_inputs(const Arguments& arguments, const 
 {loads}    return inputs;
 }}
 
-template <int N> INLINE void load_later_inputs(Inputs<N>& inputs, const Arguments& arguments, const Position& position) {{
+template <int N> INLINE void load_later_inputs(Inputs<N>& inputs, const Arguments& arguments, const Position& position, bool is_inside) {{
 {later_loads}}}
 
 struct Totals {{
@@ -98,7 +105,8 @@ struct Totals {{
 {setters}    }}
 }};
 
-template <int STAGE = -1, int N> INLINE auto compute(const Arguments& arguments, const Inputs<N>& inputs, int i, const Totals& totals = {{}}) {{
+// Gives the terms of a STAGE, or else the value. Once a stage is SETTLED, one call finds what follows for the whole row.
+template <int STAGE = -1, int SETTLED = -1, int N> INLINE auto compute(const Arguments& arguments, const Inputs<N>& inputs, int i, const Totals& totals = {{}}) {{
 {steps}    {stages}return s{last};
 }}
 }}
@@ -121,6 +129,27 @@ template <int STAGE = -1, int N> INLINE auto compute(const Arguments& arguments,
             word += 1 + if usize::from(strides_of) == index { rank } else { 0 };
         }
         (types, word)
+    }
+
+    /// Whether an operand changes along a row.
+    fn varies(&self, operand: usize) -> bool {
+        let Axes { rank, kept, .. } = self.axes;
+        (self.operands[operand].idle >> kept).count_ones() < u32::from(rank - kept)
+    }
+
+    /// For each step that reads a fold and is the same along a row, the last stage that it waits for.
+    fn settled_steps(&self, first_input: usize) -> Vec<Option<usize>> {
+        let (mut stages, mut varies, mut settled) = (0.., Vec::new(), Vec::<Option<usize>>::new());
+        for &(op, _) in &self.steps {
+            let (moves, after) = match op {
+                Op::Input(input) => (self.varies(first_input + usize::from(input)), None),
+                Op::Fold(..) => (false, stages.next()),
+                _ => (op.operands().any(|step| varies[step]), op.operands().filter_map(|step| settled[step]).max()),
+            };
+            varies.push(moves);
+            settled.push(after.filter(|_| !moves));
+        }
+        settled
     }
 
     /// If there are folds, whether each step leads to one.

@@ -6,7 +6,7 @@ use twinpath_core::backend::{Evaluation, Input, Source};
 
 use super::level::{Level, lane_size};
 use super::turned;
-use crate::kernel::{Launch, WARP, tuned};
+use crate::kernel::{Launch, WARP};
 
 /// The bytes that the memory system fetches together.
 const CACHE_LINE: usize = 128;
@@ -32,7 +32,6 @@ pub(super) fn plan(level: &Level<'_>) -> Result<Launch> {
         Some(axis) if stride(axis) < stride(strides.len() - 1) => {
             turned::plan(level, axis).unwrap_or_else(|| along(level))
         }
-        _ if tuned("T_DOWN", 0) == 1 => down(level),
         _ => along(level),
     }
 }
@@ -57,19 +56,18 @@ fn packs_in_flight(level: &Level<'_>, width: usize, is_long: bool) -> usize {
     let Evaluation { shape, inputs, .. } = level.job.terms;
     let is_own = |input: &&Input<'_>| input.strides.iter().zip(shape).all(|(&stride, &len)| stride != 0 || len == 1);
     let bytes = width * inputs.iter().filter(is_own).map(|input| input.dtype.size()).sum::<usize>();
-    let packs = match bytes {
+    match bytes {
         _ if is_long => 1,
         0 => 4,
         1..8 => 16,
         _ => (128 / bytes.next_power_of_two()).clamp(1, 8 + 8 * usize::from(level.job.terms.dtype().size() < 8)),
-    };
-    tuned("T_LOADS", packs)
+    }
 }
 
 fn along(level: &Level<'_>) -> Result<Launch> {
     const THREADS: usize = 128;
     let (terms, is_single) = (level.terms(false)?, level.rows == 1);
-    let width = terms.width(tuned("T_WIDTH", LANES / WARP), true);
+    let width = terms.width(LANES / WARP, true);
     // A single row needs no kernel for each length.
     let (lanes, steps) = match is_single {
         true => (LANES, WARP),
@@ -83,7 +81,6 @@ fn along(level: &Level<'_>) -> Result<Launch> {
         1 => (row_packs / 2).min(WARP),
         _ => row_packs.min(WARP),
     };
-    let group = tuned("T_GROUP", group).min(row_packs);
     let packs = row_packs / group;
     let slots = (packs_in_flight(level, width, terms.is_long()) / packs).max(1);
     // Two rows at once halve the loads of what all rows share, but also the warps.
@@ -92,7 +89,7 @@ fn along(level: &Level<'_>) -> Result<Launch> {
     let unroll = steps.min(if shares { slots.div_ceil(2) } else { slots });
     // A row's lanes take registers too.
     let lane_bytes = lane_size(level.job) * if level.rounds() { packs * width } else { 1 };
-    let rows = tuned("T_ROWS", (slots / unroll).min(8).min((256 / lane_bytes).max(1)));
+    let rows = (slots / unroll).min(8).min((256 / lane_bytes).max(1));
 
     let tiles = level.rows.div_ceil(rows * WARP / group) * level.leaves();
     let has_partial_pack = is_single && level.job.terms.shape.len() == 2;
@@ -104,8 +101,8 @@ fn along(level: &Level<'_>) -> Result<Launch> {
 
 fn down(level: &Level<'_>) -> Result<Launch> {
     let (terms, rows, columns) = (level.terms(true)?, level.rows, level.columns);
-    let width = terms.width(tuned("T_WIDTH", LANES / WARP), false);
-    let packs = tuned("T_PACKS", if width == 1 { 2 } else { 1 });
+    let width = terms.width(LANES / WARP, false);
+    let packs = if width == 1 { 2 } else { 1 };
     let slots = (packs_in_flight(level, width, terms.is_long()) / packs).max(1);
     let lanes = columns.min(LANES).next_power_of_two();
     let most_threads = (SHARED_BYTES / (packs * width * lane_size(level.job))).min(1024);
@@ -120,7 +117,6 @@ fn down(level: &Level<'_>) -> Result<Launch> {
         let spreads = rows.div_ceil(across * packs * width) * level.leaves() <= FEW_BLOCKS;
         (across, if spreads { (most_threads / across).min(LANES) } else { (most_threads.min(512) / across).min(64) })
     };
-    let (across, deep) = (tuned("T_ACROSS", across), tuned("T_DEEP", deep).min(lanes));
     let own_lanes = if level.rounds() { lanes / deep } else { 1 };
     let steps = columns.div_ceil(own_lanes * deep).next_power_of_two();
     let unroll = (slots / own_lanes).clamp(1, steps);

@@ -4,7 +4,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::order::{LANES, LEAF};
 
 use super::level::{Level, lane_size};
-use crate::kernel::{Launch, WARP, tuned};
+use crate::kernel::{Launch, WARP};
 
 /// From this length on, lines are not turned in shared memory.
 const LONG_LINE: usize = 1500;
@@ -14,6 +14,12 @@ const SHORTEST_LINE: usize = 5;
 
 /// Shorter rows keep their cache lines in L1, and would leave most of a warp idle.
 const SHORTEST_ROW: usize = 128;
+
+const TURNED_THREADS: usize = 256;
+const SKEWED_THREADS: usize = 512;
+
+/// The loads that a thread has in flight.
+const LOADS: usize = 8;
 
 const SHARED_BYTES: usize = 32 << 10;
 
@@ -29,30 +35,30 @@ pub(super) fn plan(level: &Level<'_>, turn: usize) -> Option<Result<Launch>> {
     let capacity = SHARED_BYTES / level.job.terms.dtype().size();
     match line {
         _ if level.columns < SHORTEST_ROW || line < SHORTEST_LINE => None,
-        _ if line >= tuned("T_LONG", LONG_LINE) => Some(skewed(level, line)),
+        _ if line >= LONG_LINE => Some(skewed(level, line)),
         _ => (capacity >= LEAF).then(|| turned(level, turn, line, capacity)),
     }
 }
 
 fn turned(level: &Level<'_>, turn: usize, line: usize, capacity: usize) -> Result<Launch> {
     let (terms, leaf) = (level.terms(false)?, level.columns.min(LEAF));
-    let (batch, unroll) = (capacity / leaf, if terms.is_long() { 1 } else { tuned("T_LOADS", 8) });
+    let (batch, unroll) = (capacity / leaf, if terms.is_long() { 1 } else { LOADS });
     let lines = (batch * leaf).div_ceil(line) + 1;
     let own = [batch, line, lines, (1_usize << 32).div_ceil(lines)];
     let (mut kernel, words) = level.kernel("fold_turned", &own, Some((terms, 1)))?;
     kernel.constant("TURN", turn).constant("CAPACITY", capacity).constant("UNROLL", unroll);
-    Launch::new(kernel, (level.rows * level.leaves()).div_ceil(batch), tuned("T_THREADS", 256), words)
+    Launch::new(kernel, (level.rows * level.leaves()).div_ceil(batch), TURNED_THREADS, words)
 }
 
 fn skewed(level: &Level<'_>, line: usize) -> Result<Launch> {
     let (terms, lines) = (level.terms(false)?, level.columns / line);
     let room = 1 << (SHARED_BYTES / LANES / lane_size(level.job)).ilog2();
-    let across = tuned("T_ACROSS", WARP).min(lines.next_power_of_two()).min(room);
-    let threads = (across * LANES).min(tuned("T_THREADS", 512));
+    let across = lines.next_power_of_two().min(WARP).min(room);
+    let threads = (across * LANES).min(SKEWED_THREADS);
     let own_lanes = across * LANES / threads;
-    let unroll = if terms.is_long() { 1 } else { (tuned("T_LOADS", 8) / own_lanes).max(1) };
+    let unroll = if terms.is_long() { 1 } else { (LOADS / own_lanes).max(1) };
     let bands = lines.div_ceil(across);
-    let wanted = (tuned("T_BLOCKS", WANTED_BLOCKS) * 512 / threads / (level.rows * bands)).max(1);
+    let wanted = (WANTED_BLOCKS * SKEWED_THREADS / threads / (level.rows * bands)).max(1);
     let window = line.div_ceil(wanted).next_multiple_of(LEAF).min(LONGEST_WINDOW);
     let windows = line.div_ceil(window);
     let (mut kernel, words) = level.kernel("fold_skewed", &[line, window, bands, windows], Some((terms, 1)))?;
