@@ -62,6 +62,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_down(const Arguments 
         folded[deep][p * ACROSS + across] = pack;
     }
     __syncthreads();
+#pragma unroll 1
     for (int row = threadIdx.x; row < tile.rows; row += THREADS) {
         const Lane lane = fold<Rule, DEEP>([&](int line) { return folded[line][row / WIDTH].at[row % WIDTH]; });
         tile.close(arguments, row, lane, shift_of(Offset(tile.first_row) + row));

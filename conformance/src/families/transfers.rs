@@ -124,11 +124,12 @@ fn pinned(cx: &Context) -> Outcome {
 /// Host to host: in one chunk, and in enough of them to use every block again.
 fn pipeline(cx: &Context) -> Outcome {
     let (formula, mut noise) = (Formula::parse("a - b + sum(b)")?, cx.noise());
-    let a: Vec<_> = (0..(2 << 20) + 77).map(|_| noise.bits() as i64).collect();
+    // As large as they can be, with no sum that overflows.
+    let a: Vec<_> = (0..(2 << 20) + 77).map(|_| noise.bits() as i64 >> 23).collect();
     for len in [1, 4097, a.len() - 1] {
         let (a, b) = (&a[..len], &a[1..=len]);
-        let sum = b.iter().copied().fold(0, i64::wrapping_add);
-        let expected: Vec<_> = a.iter().zip(b).map(|(a, &b)| a.wrapping_sub(b).wrapping_add(sum)).collect();
+        let sum = b.iter().sum::<i64>();
+        let expected: Vec<_> = a.iter().zip(b).map(|(a, &b)| a - b + sum).collect();
         cx.expect(format_args!("{len} rows"), &expected, |device| {
             formula.eval_slices(device, [("a", AnySlice::from(a)), ("b", b.into())])?.into_vec()
         })?;
