@@ -81,3 +81,16 @@ fn a_part_that_is_used_twice_is_computed_once() -> Result<()> {
     assert_eq!(doubled.eval()?.item()?, (1_u128 << 100) as f64);
     Ok(())
 }
+
+#[test]
+fn a_very_long_sum_on_the_cpu_keeps_its_order_in_flat_memory() -> twinpath::Result<()> {
+    use twinpath::backend::order;
+    const LEAVES: usize = 5 << 14;
+    let device = twinpath::DeviceOptions::new().open(twinpath::Backend::Cpu)?;
+    let (leaf, scales) = (device.uniform(order::LEAF, 0.0..1.0_f32, 1)?, device.uniform((LEAVES, 1), 0.0..1.0_f32, 2)?);
+    let totals = (&scales * &leaf).over(1).sum().eval()?.into_vec()?;
+    // Too little for a total of every leaf.
+    device.set_memory_limit(Some(device.memory_usage()?.in_use + 300_000))?;
+    assert_eq!((&scales * &leaf).sum()?.item()?, order::sum(&totals));
+    Ok(())
+}

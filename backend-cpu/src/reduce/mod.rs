@@ -15,9 +15,9 @@ mod totals;
 mod turned;
 mod work;
 
-use twinpath_core::backend::order::LEAF;
+use twinpath_core::backend::order::{LEAF, Moments};
 use twinpath_core::backend::{Fold, Reduce};
-use twinpath_core::{Complex, DType, Result};
+use twinpath_core::{Complex, Component, DType, Result};
 
 pub(crate) use self::down::lies_across;
 use self::extremes::{Extreme, Winner};
@@ -85,6 +85,13 @@ impl WithRule for (Work<'_>, &Finish<'_>) {
         if !work.job.segments.is_empty() {
             return ragged::run(work, rule, finish);
         }
+        if let Some(total) = along::fold_long_row(work, (rule, extend_with_leaves))? {
+            let mut writer = Writer::new(rule, work.simd, Sink::Finish(finish));
+            writer.totals.push(total);
+            // SAFETY: this is the only row.
+            unsafe { writer.put(0, 1) };
+            return Ok(());
+        }
         by_leaves(work, rule, finish, &|sink| match down::lies_across(work.space, work.job.kept) {
             true => down::run(work, rule, sink),
             false => along::run(work, (rule, short::extend_with_rows), sink),
@@ -140,10 +147,16 @@ fn with_totals<R: Rule>(
     Ok(())
 }
 
-fn statistics<T: twinpath_core::Component + Into<f64>>(work: Work<'_>) -> Result<()> {
+fn statistics<T: Component + Into<f64>>(work: Work<'_>) -> Result<()> {
     let (rule, destination) = (Statistics::<T>::default(), work.job.finish.destination.address());
-    with_totals::<Statistics<T>>(work, &|sink| along::run(work, (rule, extend_with_leaves), sink), &|totals| {
-        // SAFETY: for this fold the destination has room for all the moments.
-        unsafe { (destination as *mut twinpath_core::backend::order::Moments).write(rule.merge_all(totals)) };
-    })
+    // SAFETY: for this fold the destination has room for all the moments.
+    let store = |moments| unsafe { (destination as *mut Moments).write(moments) };
+    match along::fold_long_row(work, (rule, extend_with_leaves))? {
+        Some(moments) => store(moments),
+        None => {
+            let fold_leaves = &|sink: Sink<'_>| along::run(work, (rule, extend_with_leaves), sink);
+            with_totals::<Statistics<T>>(work, fold_leaves, &|totals| store(rule.merge_all(totals)))?;
+        }
+    }
+    Ok(())
 }

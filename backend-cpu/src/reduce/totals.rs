@@ -22,7 +22,7 @@ pub(super) struct Finish<'a> {
 /// Takes the totals of one level, which are numbered row by row.
 #[derive(Clone, Copy)]
 pub(super) enum Sink<'a> {
-    /// The address of room for all of them.
+    /// The address that the total numbered 0 has, or would have.
     Memory(usize),
     Finish(&'a Finish<'a>),
 }
@@ -61,7 +61,7 @@ impl<'a, R: Rule> Writer<'a, R> {
         if let Sink::Memory(address) = self.sink {
             for (index, total) in self.totals.drain(..).enumerate() {
                 // SAFETY: the caller's promise.
-                unsafe { (address as *mut R::Total).add(first + index * step).write(total) };
+                unsafe { (address as *mut R::Total).wrapping_add(first + index * step).write(total) };
             }
             return;
         }
