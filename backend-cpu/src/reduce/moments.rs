@@ -3,11 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::{Add, Range};
 
-use twinpath_core::Component;
-use twinpath_core::backend::Fold;
 use twinpath_core::backend::order::{LANES, Moments};
+use twinpath_core::{Component, cast};
 
-use super::extremes::{Extreme, Word};
 use super::lanes::halve;
 use super::rule::{LaneRule, Rule};
 use crate::memory::prefetch;
@@ -92,10 +90,10 @@ impl<T: Component + Into<f64>> Rule for Statistics<T> {
         let Some(first) = values.iter().map(|&value| value.into()).find(|value: &f64| !value.is_nan()) else {
             return Moments::of(&[]);
         };
-        // Where there is a NaN, both bounds are one.
+        // Where there is a NaN, one of the bounds is one.
         let (mut count, [mut min, mut max]) = (values.len(), bounds(values));
         let terms = |value: f64| [value, value - first, (value - first) * (value - first)];
-        let [sum, linear, quadratic] = if min.is_nan() {
+        let [sum, linear, quadratic] = if min.is_nan() || max.is_nan() {
             let is_number = |value: &T| !Into::<f64>::into(*value).is_nan();
             let stand_in = values.iter().copied().find(is_number).unwrap_or_default();
             let numbers: Vec<T> = values.iter().map(|value| if is_number(value) { *value } else { stand_in }).collect();
@@ -117,21 +115,22 @@ impl<T: Component + Into<f64>> Rule for Statistics<T> {
     }
 }
 
-/// The least and the greatest of some floats.
+/// The first and the last of some floats in their total order.
 #[inline(always)]
 fn bounds<T: Component>(values: &[T]) -> [f64; 2] {
-    #[inline(always)]
-    fn extreme<T: Component, W: Word>(fold: Fold, values: &[T]) -> W {
-        // SAFETY: callers choose the word of the float's size, and any bits are one.
-        let words = unsafe { std::slice::from_raw_parts(values.as_ptr().cast::<W>(), values.len()) };
-        let rule = Extreme::<W>::new(fold, T::DTYPE);
-        rule.result(rule.leaf(words, 0))
+    // Floats sort as these integers do, which unlike them may be compared in any order.
+    macro_rules! by_keys {
+        ($Float:ty, $Key:ty) => {{
+            let key = |bits: $Key| bits ^ (bits >> (<$Key>::BITS - 1) & <$Key>::MAX);
+            let (mut least, mut greatest) = (<$Key>::MAX, <$Key>::MIN);
+            for &value in values {
+                let key = key(cast::<T, $Float>(value).to_bits().cast_signed());
+                (least, greatest) = (least.min(key), greatest.max(key));
+            }
+            [least, greatest].map(|bound| cast(<$Float>::from_bits(key(bound).cast_unsigned())))
+        }};
     }
-    if size_of::<T>() == size_of::<u32>() {
-        [f32::from_bits(extreme(Fold::Min, values)).into(), f32::from_bits(extreme(Fold::Max, values)).into()]
-    } else {
-        [f64::from_bits(extreme(Fold::Min, values)), f64::from_bits(extreme(Fold::Max, values))]
-    }
+    if size_of::<T>() == size_of::<f32>() { by_keys!(f32, i32) } else { by_keys!(f64, i64) }
 }
 
 /// The sum of each of the `N` terms that a value gives.
