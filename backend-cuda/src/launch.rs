@@ -21,7 +21,7 @@ impl CudaBackend {
         let shape = LaunchShape {
             blocks: [launch.blocks, 1, 1],
             threads: [launch.threads, 1, 1],
-            shared_bytes: 0,
+            shared_bytes: launch.kernel.shared_bytes() as u32,
             starts_early: launch.kernel.waits_for_earlier_kernels() && self.architecture.major() >= 9,
         };
         let noted = || NotedLaunch { kernel: Arc::clone(&kernel), shape, words: words.into() };
@@ -51,7 +51,14 @@ impl CudaBackend {
             // SAFETY: the image is what the compiler gave.
             let module = unsafe { Module::load(&self.stream, &compiled.image) }?;
             let missing = || Error::new(ErrorKind::Compile, format!("`{}` is not in its module", kernel.name()));
-            module.function(kernel.name())?.map(|function| (module, function)).ok_or_else(missing)
+            let function = module.function(kernel.name())?.ok_or_else(missing)?;
+            if kernel.shared_bytes() > 0 {
+                // SAFETY: the module is held.
+                self.stream
+                    .context()
+                    .enter(|| unsafe { function.allow_all_shared_memory(self.most_shared_bytes()) })?;
+            }
+            Ok((module, function))
         })
     }
 

@@ -3,7 +3,7 @@
 use twinpath_core::backend::{Convolve, VoxelBox};
 use twinpath_core::{DType, Error, ErrorKind, Result};
 
-use crate::kernel::{Kernel, Launch, WARP};
+use crate::kernel::{Kernel, Launch, WARP, kernel_file};
 
 /// The results that a thread computes.
 const RUN: usize = 16;
@@ -110,7 +110,7 @@ struct Axis {
 
 fn launch(dtype: DType, addresses: [usize; 2], [z, y, x]: [Axis; 3], filtered: &[usize]) -> Result<Launch> {
     let is_in_plane = filtered.contains(&2);
-    let mut kernel = Kernel::new("convolve");
+    let mut kernel = Kernel::new(kernel_file!("convolve"));
     kernel.alias("Value", dtype).define("IN_PLANE", if is_in_plane { "1" } else { "0" }).constant("RUN", RUN);
     kernel.constant("ONE_SLIDE", is_in_plane && y.tap_count.max(x.tap_count) <= RUN + 1);
     let (axes, tile, threads) = if is_in_plane {

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use twinpath_core::Result;
 use twinpath_core::backend::CountKeywords;
 
-use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS};
+use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, kernel_file};
 
 const THREADS: usize = 256;
 
@@ -38,7 +38,7 @@ pub fn plan(job: &CountKeywords<'_>) -> Result<Launch> {
     words.extend([job.starts.start as i64 - misalignment as i64].map(i64::cast_unsigned));
     words.extend(wide(&[tiles, tiles_per_block]));
 
-    let mut kernel = Kernel::new("count");
+    let mut kernel = Kernel::new(kernel_file!("count"));
     kernel.constant("SLOTTED", job.width.is_some()).constant("KEPT", KEPT);
     Launch::new(kernel, tiles.div_ceil(tiles_per_block), THREADS, words)
 }

@@ -3,7 +3,7 @@
 use twinpath_core::Result;
 use twinpath_core::backend::Fft;
 
-use crate::kernel::{Kernel, Launch, Words};
+use crate::kernel::{Kernel, Launch, Words, kernel_file};
 
 const THREADS: usize = 256;
 
@@ -14,7 +14,7 @@ pub fn plan_symmetry(job: &Fft<'_>) -> Result<Launch> {
     let ends = if len % 2 == 0 { 2 } else { 1 };
     let count = job.batch * planes * rows * ends;
     let words = [job.source.address(), count, ends, planes, rows, len / 2 + 1].map(|word| word as u64);
-    let mut kernel = Kernel::new("hermitian");
+    let mut kernel = Kernel::new(kernel_file!("hermitian"));
     kernel.alias("Part", job.dtype);
     Launch::new(kernel, count.div_ceil(THREADS), THREADS, Words::from_slice(&words))
 }

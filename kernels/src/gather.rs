@@ -4,7 +4,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::Gather;
 
 use crate::expression::divider;
-use crate::kernel::{Kernel, Launch, WIDEST_ACCESS, Words};
+use crate::kernel::{Kernel, Launch, WIDEST_ACCESS, Words, kernel_file};
 
 const THREADS: usize = 256;
 const UNROLL: usize = 4;
@@ -24,7 +24,7 @@ pub fn plan(job: &Gather<'_>) -> Result<Launch> {
     words.extend(
         [outer_stride / width as isize, index_stride / width as isize, inner_stride].map(|stride| stride as u64),
     );
-    let mut kernel = Kernel::new("gather");
+    let mut kernel = Kernel::new(kernel_file!("gather"));
     kernel.constant("BYTES", width * size).constant("UNROLL", UNROLL);
     Launch::new(kernel, units.div_ceil(THREADS * UNROLL), THREADS, words)
 }

@@ -1,6 +1,7 @@
 //! A kernel as a value: a source file and the settings that specialise it.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
+use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 use twinpath_core::{DType, Error, ErrorKind, Result};
@@ -10,34 +11,51 @@ use crate::expression::Signature;
 pub(crate) use crate::expression::WIDEST_ACCESS;
 pub use crate::expression::Words;
 
-macro_rules! sources {
+/// A file under `cuda/` that defines the kernel of its own name.
+#[derive(Clone, Copy)]
+pub(crate) struct KernelFile {
+    pub(crate) name: &'static str,
+    pub(crate) text: &'static str,
+}
+
+macro_rules! kernel_file {
+    ($name:literal) => {
+        $crate::kernel::KernelFile {
+            name: $name,
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/cuda/", $name, ".cu")),
+        }
+    };
+}
+pub(crate) use kernel_file;
+
+impl PartialEq for KernelFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for KernelFile {}
+
+impl Hash for KernelFile {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl fmt::Debug for KernelFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name)
+    }
+}
+
+macro_rules! headers {
     ($($file:literal),+ $(,)?) => {
         &[$(($file, include_str!(concat!("../cuda/", $file)))),+]
     };
 }
 
-/// Every file under `cuda/`. Each `.cu` file defines the kernel of its own name.
-const SOURCES: &[(&str, &str)] = sources![
-    "arguments.cuh",
-    "convolve.cu",
-    "count.cu",
-    "evaluate.cuh",
-    "fold.cuh",
-    "fold_along.cu",
-    "fold_down.cu",
-    "fold_runs.cu",
-    "fold_skewed.cu",
-    "fold_turned.cu",
-    "gather.cu",
-    "hermitian.cu",
-    "map.cu",
-    "map_rows.cu",
-    "ops.cuh",
-    "order.cuh",
-    "rules.cuh",
-    "tiled_map.cu",
-    "types.cuh",
-];
+const HEADERS: &[(&str, &str)] =
+    headers!["arguments.cuh", "evaluate.cuh", "fold.cuh", "ops.cuh", "order.cuh", "rules.cuh", "types.cuh"];
 
 pub(crate) const WARP: usize = 32;
 
@@ -47,13 +65,15 @@ const MOST_WORDS: usize = 512;
 /// Identifies a compiled kernel. It is cheap to build and to hash, since every launch looks one up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
-    name: &'static str,
+    file: KernelFile,
     settings: SmallVec<[(&'static str, Setting); 4]>,
     expression: Option<Signature>,
     /// What a reduction does with its totals.
     finish: Option<Box<Signature>>,
     /// The words in its argument, if that is `Arguments`.
     words: usize,
+    starts_early: bool,
+    shared_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,12 +84,13 @@ enum Setting {
 }
 
 impl Kernel {
-    pub(crate) fn new(name: &'static str) -> Self {
-        Self { name, settings: SmallVec::new(), expression: None, finish: None, words: 0 }
+    pub(crate) fn new(file: KernelFile) -> Self {
+        let settings = SmallVec::new();
+        Self { file, settings, expression: None, finish: None, words: 0, starts_early: false, shared_bytes: 0 }
     }
 
-    pub(crate) fn evaluating(name: &'static str, expression: Signature) -> Self {
-        Self { expression: Some(expression), ..Self::new(name) }
+    pub(crate) fn evaluating(file: KernelFile, expression: Signature) -> Self {
+        Self { expression: Some(expression), ..Self::new(file) }
     }
 
     pub(crate) fn finish_with(&mut self, finish: Signature) {
@@ -77,7 +98,19 @@ impl Kernel {
     }
 
     fn takes_arguments(&self) -> bool {
-        self.expression.is_some() || self.name == "fold_runs"
+        self.expression.is_some() || self.name() == "fold_runs"
+    }
+
+    /// For a kernel that calls `wait_for_earlier_kernels` before it touches memory.
+    pub(crate) fn start_early(&mut self) -> &mut Self {
+        self.starts_early = true;
+        self
+    }
+
+    /// Sizes the kernel's `extern __shared__` array, which may pass 48 KiB where the GPU has more.
+    pub(crate) fn share(&mut self, bytes: usize) -> &mut Self {
+        self.shared_bytes = bytes;
+        self
     }
 
     pub(crate) fn constant(&mut self, name: &'static str, value: impl Into<usize>) -> &mut Self {
@@ -102,13 +135,18 @@ impl Kernel {
 
     /// The name of the kernel's function.
     pub fn name(&self) -> &'static str {
-        self.name
+        self.file.name
     }
 
     /// Whether the kernel itself waits for the one before it, from sm_90 on. It may then be launched to start early,
     /// which saves a sixth of a launch's time.
     pub fn waits_for_earlier_kernels(&self) -> bool {
-        self.takes_arguments() && self.name != "tiled_map"
+        self.starts_early
+    }
+
+    /// The shared memory that a launch gives each block, beside what the kernel declares.
+    pub fn shared_bytes(&self) -> usize {
+        self.shared_bytes
     }
 
     /// Whether the arguments are too many for a launch, which then takes their address in device memory.
@@ -134,12 +172,12 @@ impl Kernel {
         for (namespace, expression) in [("terms", self.expression.as_ref()), ("finish", self.finish.as_deref())] {
             source += &expression.map(|expression| expression.source(namespace)).transpose()?.unwrap_or_default();
         }
-        let own_file = format!("{}.cu", self.name);
+        let own_file = format!("{}.cu", self.name());
         let _ = writeln!(source, "#include \"{own_file}\"");
 
         let mut program = Program::new(format!("twinpath_{own_file}"), source);
-        let needed = SOURCES.iter().filter(|(file, _)| file.ends_with(".cuh") || *file == own_file);
-        program.headers = needed.map(|&(file, text)| (file.to_owned(), text.to_owned())).collect();
+        let files = HEADERS.iter().copied().chain([(&own_file[..], self.file.text)]);
+        program.headers = files.map(|(file, text)| (file.to_owned(), text.to_owned())).collect();
         Ok(program.with_option("--std=c++17"))
     }
 }
@@ -161,7 +199,7 @@ impl Launch {
     /// Also gives the kernel its `THREADS`.
     pub(crate) fn new(mut kernel: Kernel, blocks: usize, threads: usize, words: Words) -> Result<Self> {
         let Ok(blocks) = i32::try_from(blocks) else {
-            let message = format!("{}: the work needs {blocks} blocks, more than a GPU can launch", kernel.name);
+            let message = format!("{}: the work needs {blocks} blocks, more than a GPU can launch", kernel.name());
             return Err(Error::new(ErrorKind::TooLarge, message));
         };
         kernel.constant("THREADS", threads);

@@ -5,7 +5,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Input, Map, Source};
 
 use crate::expression::Expression;
-use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, Words};
+use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, Words, kernel_file};
 
 const THREADS: usize = 256;
 
@@ -71,7 +71,7 @@ fn plan_tiles(job: &Map<'_>, axis: usize) -> Result<Launch> {
     let blocks =
         evaluation.positions() / (rows * columns) * rows.div_ceil(tile_rows) * columns.div_ceil(tile / tile_rows);
     let mut words = Words::new();
-    let mut kernel = Kernel::evaluating("tiled_map", expression.pass(1, &mut words));
+    let mut kernel = Kernel::evaluating(kernel_file!("tiled_map"), expression.pass(1, &mut words));
     kernel.constant("TILE_ROWS", tile_rows).constant("TILE_COLUMNS", tile / tile_rows);
     kernel.constant("DOWN", down).constant("UNROLL", unroll);
     Launch::new(kernel, blocks, threads, words)
@@ -87,7 +87,7 @@ fn plan_runs(job: &Map<'_>) -> Result<Launch> {
     let (positions, tile) = (expression.positions(), THREADS * unroll * width);
     let blocks = positions / tile + (positions % tile).div_ceil(THREADS);
     let mut words = Words::new();
-    let mut kernel = Kernel::evaluating("map", expression.pass(width, &mut words));
-    kernel.constant("WIDTH", width).constant("UNROLL", unroll);
+    let mut kernel = Kernel::evaluating(kernel_file!("map"), expression.pass(width, &mut words));
+    kernel.start_early().constant("WIDTH", width).constant("UNROLL", unroll);
     Launch::new(kernel, blocks, THREADS, words)
 }

@@ -6,7 +6,7 @@ use twinpath_core::backend::{MapRows, Op};
 
 use crate::compiler::Architecture;
 use crate::expression::{Expression, Words, unsupported};
-use crate::kernel::{Kernel, Launch, WARP};
+use crate::kernel::{Kernel, Launch, WARP, kernel_file};
 use crate::reduce::{largest, rule_sizes};
 
 const FEWEST_THREADS: usize = 128;
@@ -85,9 +85,9 @@ pub fn plan(job: &MapRows<'_>, architecture: Architecture) -> Result<Launch> {
     }
 
     let mut words = Words::from_slice(&[rows as u64, len as u64]);
-    let mut kernel = Kernel::evaluating("map_rows", expression.pass(width, &mut words));
+    let mut kernel = Kernel::evaluating(kernel_file!("map_rows"), expression.pass(width, &mut words));
     kernel.constant("WIDTH", width).constant("GROUP", group).constant("PACKS", packs).constant("ROUNDS", rounds);
-    kernel.constant("ACROSS", across).constant("LEAVES", own_leaves).constant("BLOCKS", blocks);
+    kernel.start_early().constant("ACROSS", across).constant("LEAVES", own_leaves).constant("BLOCKS", blocks);
     kernel.constant("PER_ROW", !varies[varies.len() - 1]).flag("HAS_CLUSTERS", blocks > 1);
     kernel.constant(
         "RESIDENT",

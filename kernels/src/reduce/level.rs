@@ -5,7 +5,7 @@ use twinpath_core::backend::order::{LEAF, Moments};
 use twinpath_core::backend::{Fold, Reduce};
 
 use crate::expression::{Expression, Words, fold_name};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, KernelFile};
 
 /// One level of the leaves of a reduction.
 pub(super) struct Level<'a> {
@@ -43,7 +43,7 @@ impl<'a> Level<'a> {
     /// A kernel and its words, of which `own` follow those that all have. The first level has `terms`, in packs.
     pub(super) fn kernel(
         &self,
-        name: &'static str,
+        file: KernelFile,
         own: &[usize],
         terms: Option<(Expression<'_>, usize)>,
     ) -> Result<(Kernel, Words)> {
@@ -51,8 +51,8 @@ impl<'a> Level<'a> {
         let shared = [self.totals.unwrap_or(0), self.rows, self.columns, self.leaves()];
         shared.iter().chain(own).for_each(|&word| words.push(word as u64));
         let mut kernel = match terms {
-            Some((terms, width)) => Kernel::evaluating(name, terms.pass(width, &mut words)),
-            None => Kernel::new(name),
+            Some((terms, width)) => Kernel::evaluating(file, terms.pass(width, &mut words)),
+            None => Kernel::new(file),
         };
         if self.totals.is_none() {
             let finish = Expression::new(&finish.evaluation, Some((finish.destination.address(), finish.strides)))?;
@@ -62,6 +62,7 @@ impl<'a> Level<'a> {
             kernel.alias("Term", self.job.terms.dtype());
         }
         kernel
+            .start_early()
             .define("FOLD", fold_name(*fold))
             .flag("FIRST_LEVEL", self.depth == 0)
             .flag("LAST_LEVEL", self.totals.is_none());

@@ -5,7 +5,7 @@ use twinpath_core::backend::order::LANES;
 use twinpath_core::backend::{self, Fold};
 
 use super::level::{Level, total_size};
-use crate::kernel::{Launch, WARP};
+use crate::kernel::{Launch, WARP, kernel_file};
 
 const THREADS: usize = 128;
 
@@ -29,7 +29,7 @@ pub(super) fn plan(level: &Level<'_>) -> Result<Launch> {
     });
     let terms = (level.depth == 0).then(|| level.terms(false).map(|terms| (terms, 1))).transpose()?;
     let (mut kernel, words) =
-        level.kernel("fold_runs", &[level.earlier.unwrap_or(0), lists[0], lists[1], lists[2]], terms)?;
+        level.kernel(kernel_file!("fold_runs"), &[level.earlier.unwrap_or(0), lists[0], lists[1], lists[2]], terms)?;
     kernel.constant("RAGGED", ragged.is_some()).constant("LONG", backend::Level::LONG);
     kernel.constant("GROUP", group).constant("PACKS", packs).constant("LOADS", loads);
     let threads = lists[2] * WARP + level.rows * level.leaves() * group;

@@ -6,7 +6,7 @@ use twinpath_core::backend::{Evaluation, Input, Source};
 
 use super::level::{Level, lane_size};
 use super::turned;
-use crate::kernel::{Launch, WARP};
+use crate::kernel::{Launch, WARP, kernel_file};
 
 /// The bytes that the memory system fetches together.
 const CACHE_LINE: usize = 128;
@@ -93,7 +93,7 @@ fn along(level: &Level<'_>) -> Result<Launch> {
 
     let tiles = level.rows.div_ceil(rows * WARP / group) * level.leaves();
     let has_partial_pack = is_single && level.job.terms.shape.len() == 2;
-    let (mut kernel, words) = level.kernel("fold_along", &[tiles], Some((terms, width)))?;
+    let (mut kernel, words) = level.kernel(kernel_file!("fold_along"), &[tiles], Some((terms, width)))?;
     kernel.constant("WIDTH", width).constant("GROUP", group).constant("PACKS", packs).constant("ROWS", rows);
     kernel.constant("UNROLL", unroll).constant("ONE_ROUND", steps <= unroll).constant("PARTIAL_PACK", has_partial_pack);
     Launch::new(kernel, tiles.div_ceil(THREADS / WARP), THREADS, words)
@@ -121,7 +121,7 @@ fn down(level: &Level<'_>) -> Result<Launch> {
     let steps = columns.div_ceil(own_lanes * deep).next_power_of_two();
     let unroll = (slots / own_lanes).clamp(1, steps);
 
-    let (mut kernel, words) = level.kernel("fold_down", &[], Some((terms, width)))?;
+    let (mut kernel, words) = level.kernel(kernel_file!("fold_down"), &[], Some((terms, width)))?;
     kernel.constant("WIDTH", width).constant("ACROSS", across).constant("PACKS", packs);
     kernel.constant("OWN_LANES", own_lanes).constant("UNROLL", unroll).constant("ONE_ROUND", steps <= unroll);
     Launch::new(kernel, rows.div_ceil(across * packs * width) * level.leaves(), across * deep, words)

@@ -4,7 +4,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::order::{LANES, LEAF};
 
 use super::level::{Level, lane_size};
-use crate::kernel::{Launch, WARP};
+use crate::kernel::{Launch, WARP, kernel_file};
 
 /// From this length on, lines are not turned in shared memory.
 const LONG_LINE: usize = 1500;
@@ -45,7 +45,7 @@ fn turned(level: &Level<'_>, turn: usize, line: usize, capacity: usize) -> Resul
     let (batch, unroll) = (capacity / leaf, if terms.is_long() { 1 } else { LOADS });
     let lines = (batch * leaf).div_ceil(line) + 1;
     let own = [batch, line, lines, (1_usize << 32).div_ceil(lines)];
-    let (mut kernel, words) = level.kernel("fold_turned", &own, Some((terms, 1)))?;
+    let (mut kernel, words) = level.kernel(kernel_file!("fold_turned"), &own, Some((terms, 1)))?;
     kernel.constant("TURN", turn).constant("CAPACITY", capacity).constant("UNROLL", unroll);
     Launch::new(kernel, (level.rows * level.leaves()).div_ceil(batch), TURNED_THREADS, words)
 }
@@ -61,7 +61,8 @@ fn skewed(level: &Level<'_>, line: usize) -> Result<Launch> {
     let wanted = (WANTED_BLOCKS * SKEWED_THREADS / threads / (level.rows * bands)).max(1);
     let window = line.div_ceil(wanted).next_multiple_of(LEAF).min(LONGEST_WINDOW);
     let windows = line.div_ceil(window);
-    let (mut kernel, words) = level.kernel("fold_skewed", &[line, window, bands, windows], Some((terms, 1)))?;
+    let (mut kernel, words) =
+        level.kernel(kernel_file!("fold_skewed"), &[line, window, bands, windows], Some((terms, 1)))?;
     kernel.constant("ACROSS", across).constant("UNROLL", unroll);
     Launch::new(kernel, level.rows * bands * windows, threads, words)
 }
