@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import tables
-from peers import columns, count, cpu, gpu, math, matrices, programs, release_memory, replay
+from peers import columns, count, cpu, fft, gpu, math, matmul, matrices, programs, release_memory, replay
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
@@ -17,6 +17,8 @@ PEERS = [
     *cpu.PEERS,
     *count.PEERS,
     *math.PEERS,
+    *matmul.PEERS,
+    *fft.PEERS,
     *matrices.PEERS,
     *columns.PEERS,
     *programs.PEERS,

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from peers import fft, matmul, sizes
 from peers.gpu import MATVEC_SHAPES
 from peers.math import CASES as MATH_CASES
 from peers.matrices import SEGMENT_WIDTHS
@@ -25,15 +26,29 @@ class Target:
 GPU_MATVECS = [f"gpu/{name}/{rows}x{columns}" for name in ("matvec", "matvec-t") for rows, columns in MATVEC_SHAPES]
 GPU_ROW_PROGRAMS = [f"gpu/{name}/{width}" for name in ("softmax", "layer-norm") for width in WIDTHS]
 CPU_MATH = [f"cpu/{row}" for row in MATH_CASES]
+GPU_ODD_PRODUCTS = [
+    f"gpu/matmul/f32/{case}" for case in ("1x64x65536x64", "1x32x4096x4096", "1x1000000x16x64", "512x256x64x256")
+]
+GPU_PRIME_FFTS = ["gpu/fft/f32/32768x1009", "gpu/fft/f32/1x1000003"]
+GPU_FFTS = [row for case in fft.GPU_CASES.split() if (row := f"gpu/fft/{case}") not in GPU_PRIME_FFTS]
 # The speed-up that the geometric mean of some rows must reach.
 MEANS = {
     "the GPU's matvec rows": (GPU_MATVECS, 1.1),
     "the GPU's softmax and layer norm rows": (GPU_ROW_PROGRAMS, 1.05),
+    "the GPU's skinny, long and batched products": (GPU_ODD_PRODUCTS, 0.9),
+    "the GPU's FFTs with small factors": (GPU_FFTS, 0.9),
     "the CPU's math rows": (CPU_MATH, 2),
 }
 AXES_CASES = """rows-of-3 rows-of-50 rows-of-300 rows-of-5001 3-columns columns first-of-3 middle-of-3 short-middle
     outer-of-3 channels odd-of-4 transposed-rows transposed-all reversed-all transposed-planes"""
 AXES = [f"axes/{case}/{name}" for case in AXES_CASES.split() for name in ("sum", "max", "variance", "argmax")]
+
+
+def squares(side: str, kind: str, cases: str) -> list[str]:
+    """The rows of single square products of one kind."""
+    rows = (f"{side}/matmul/{case}" for case in cases.split() if case.startswith(kind))
+    return [row for row in rows if sizes(row) == (1, *[sizes(row)[1]] * 3)]
+
 
 TARGETS = {
     "gpu/add": Target(of_ceiling=0.97),
@@ -50,7 +65,13 @@ TARGETS = {
     **{row: Target(speedup=0.95) for row in GPU_ROW_PROGRAMS},
     **{f"gpu/nearest/{dimensions}": Target(speedup=1) for dimensions in DIMENSIONS},
     "gpu/stencil": Target(speedup=1),
-    "gpu/fft": Target(speedup=0.95),
+    **{row: Target(speedup=0.9 if sizes(row)[1] > 1024 else 0.75) for row in squares("gpu", "f32", matmul.GPU_CASES)},
+    **{row: Target(speedup=0.7) for row in squares("gpu", "f64", matmul.GPU_CASES)},
+    **{row: Target(speedup=0.95) for row in squares("gpu", "fastest", matmul.GPU_CASES)},
+    **{row: Target(speedup=0.6) for row in GPU_ODD_PRODUCTS},
+    **{row: Target(speedup=0.65) for row in GPU_FFTS},
+    **{row: Target(speedup=0.5) for row in GPU_PRIME_FFTS},
+    "gpu/fft-real": Target(speedup=1),
     "gpu/gaussian": Target(speedup=7),
     "gpu/upload": Target(speedup=3.5),
     "gpu/download": Target(speedup=2),
@@ -73,6 +94,9 @@ TARGETS = {
     "cpu/fused": Target(speedup=3),
     "cpu/fused-fresh": Target(speedup=2),
     **{row: Target(speedup=1) for row in CPU_MATH},
+    **{row: Target(speedup=0.85) for row in squares("cpu", "f", matmul.CPU_CASES)},
+    **{f"cpu/fft/{case}": Target(speedup=1) for case in fft.CPU_CASES.split()},
+    "cpu/fft-real": Target(speedup=1),
     "cpu/to-f16": Target(speedup=10),
     "cpu/gaussian": Target(speedup=10),
     "cpu/sum": Target(speedup=1.5),

@@ -37,7 +37,7 @@ struct Options {
     /// The passes over the training rows
     #[arg(long, default_value_t = 40)]
     epochs: u32,
-    /// The rows in a step. With 1, the weights have the same bits on every device
+    /// The rows in a step
     #[arg(long, default_value = "1")]
     batch: NonZero<usize>,
     /// The learning rate, on a step's mean gradient [default: 0.2 times the square root of the batch]

@@ -116,7 +116,7 @@ mod unix {
         thread::scope(|scope| {
             let busy = scope.spawn(|| {
                 count()?;
-                // Each new length holds the lock on the plans for a while.
+                // Each new length takes the lock on the tables.
                 let mut lengths = (1000..2000).cycle().take_while(|_| !is_done.load(Relaxed));
                 lengths.try_for_each(|len| device.full(len, 1.0_f32)?.rfftn().map(drop))
             });

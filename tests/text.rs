@@ -45,6 +45,34 @@ fn precedence_is_pythons() {
 }
 
 #[test]
+fn matrices_multiply_and_turn() {
+    check(&[
+        ("transpose(t)", "i16 [[1, 4],\n [5, 2],\n [3, 6]]"),
+        ("t @ a", "f32 [23.0, 32.0]"),
+        ("1 + t @ transpose(t * 2) @ größe", "i64 [[1981],\n [2881]]"),
+        ("-a @ a ** 2", "f32 -73.0"),
+        ("m @ m", "i64 2"),
+        ("g @ g", "f32 3.0"),
+        ("(a * 1j) @ a", "cf32 0.0+21.0j"),
+        ("transpose(t - mean(t, axis=0)) @ f32(größe)", "f64 [[15.0],\n [-15.0],\n [15.0]]"),
+        ("u @ u8(a < 4)", "u64 14"),
+        ("where(false, u @ u, 1)", "u64 1"),
+    ]);
+    for (text, cause) in [
+        ("t @ t", "inner sizes of 2×3 and 2×3"),
+        ("a @ 2", "each factor needs an axis"),
+        ("u @ u", "does not fit in u64"),
+        ("(t // (t - 1)) @ a", "divided by zero"),
+        ("transpose(t // (t - 1))", "divided by zero"),
+        ("matmul(t, a)", "write `a @ b`"),
+        ("@ a", "@"),
+    ] {
+        let message = eval(text).unwrap_err().to_string();
+        assert!(message.contains(cause), "{text}: {message}");
+    }
+}
+
+#[test]
 fn integer_and_bool_arithmetic_is_in_64_bits() {
     check(&[
         ("w - w*2", "i64 [0, -3, -65535]"),

@@ -3,12 +3,10 @@
 use twinpath_core::Result;
 use twinpath_core::backend::{MemoryLedger, Stopwatch};
 
-use crate::fft::plans::FftPlans;
 use crate::simd::{Simd, SimdLevel};
 use crate::workers::Workers;
 
-/// Computes on the CPU. Neither the number of threads nor the instruction set changes a result,
-/// except in the last bits of a matrix-matrix product.
+/// Computes on the CPU. Neither the number of threads nor the instruction set changes a result.
 ///
 /// Small operations stay on the calling thread.
 #[derive(Debug, Default)]
@@ -17,7 +15,6 @@ pub struct CpuBackend {
     pub(crate) simd: Simd,
     pub(crate) ledger: MemoryLedger,
     pub(crate) stopwatch: Stopwatch,
-    pub(crate) fft_plans: FftPlans,
 }
 
 impl CpuBackend {

@@ -21,7 +21,7 @@ thread_local! {
 struct Interruption<E>(E);
 
 /// Runs `work`, and calls `check` on this thread about ten times a second while a CPU backend computes for it. An error
-/// from that ends `work`. FFTs are checked between lines only, and matrix-matrix products not at all.
+/// from that ends `work`.
 ///
 /// `work` is left by unwinding, though with no panic's message, so that nothing goes on to read what is half written.
 /// An array that it was assigning to keeps a mix of old and new values.

@@ -19,6 +19,7 @@ mod simd;
 mod strided;
 mod transfer;
 mod transpose;
+mod vector;
 mod workers;
 
 use twinpath_core::backend::{
@@ -62,11 +63,6 @@ unsafe impl ComputeBackend for CpuBackend {
         })
     }
 
-    fn trim(&self) -> Result<()> {
-        self.fft_plans.clear();
-        Ok(())
-    }
-
     fn upload(&self, job: Upload<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Upload, || transfer::upload(&self.workers, job));
         Ok(())
@@ -98,11 +94,13 @@ unsafe impl ComputeBackend for CpuBackend {
     }
 
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
-        self.stopwatch.time(Phase::Compute, || matmul::run(self, job))
+        self.stopwatch.time(Phase::Compute, || matmul::run(self, job));
+        Ok(())
     }
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
-        self.stopwatch.time(Phase::Compute, || fft::run(self, job))
+        self.stopwatch.time(Phase::Compute, || fft::run(self, job));
+        Ok(())
     }
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {

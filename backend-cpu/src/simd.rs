@@ -101,18 +101,18 @@ macro_rules! vectorized {
 pub(crate) use vectorized;
 
 #[inline(never)]
-fn with_baseline<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_baseline<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt")]
-fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
-fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
     work()
 }

@@ -54,7 +54,6 @@ impl CudaBackend {
 
     /// Leaves what is in use, perhaps by the caller, so it waits for no lock.
     pub(crate) fn make_room(&self) -> Result<()> {
-        self.fft_plans.clear_if_idle();
         self.products.close_if_idle();
         // What queued work still holds, or what is pooled in the wrong sizes, may make the difference too.
         self.pool.trim()

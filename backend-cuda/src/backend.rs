@@ -5,11 +5,10 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
 use twinpath_core::Result;
-use twinpath_kernels::{Architecture, Compiler, Kernel};
+use twinpath_kernels::{Architecture, Chip, Compiler, Kernel};
 
 use crate::count::lanes::TextLanes;
 use crate::driver;
-use crate::fft::cufft::FftPlans;
 use crate::gpu::{Gpu, GpuChoice};
 use crate::matmul::cublas::Products;
 use crate::memory::Pool;
@@ -24,7 +23,6 @@ use crate::transfer::staging::Staging;
 pub struct CudaBackend {
     /// They have a bound, since a program that takes expressions from its users may never see the same one twice.
     pub(crate) kernels: Recent<Kernel, (Module, Function), 1024>,
-    pub(crate) fft_plans: FftPlans,
     pub(crate) products: Products,
     pub(crate) staging: Staging,
     pub(crate) text_lanes: TextLanes,
@@ -55,7 +53,6 @@ impl CudaBackend {
         let stream = Stream::shared(gpu.handle)?;
         Ok(Self {
             kernels: Recent::default(),
-            fft_plans: FftPlans::default(),
             products: Products::default(),
             staging: Staging::new(std::thread::available_parallelism().map_or(1, NonZero::get)),
             text_lanes: TextLanes::new(),
@@ -86,6 +83,11 @@ impl CudaBackend {
     /// thread, so push it around driver calls of your own.
     pub fn context_handle(&self) -> *mut c_void {
         self.stream.context().handle().cast()
+    }
+
+    pub(crate) fn chip(&self) -> Chip {
+        let multiprocessors = self.gpu.properties.multiprocessors as usize;
+        Chip { architecture: self.architecture, multiprocessors, shared_bytes: self.most_shared_bytes() }
     }
 
     pub(crate) fn most_shared_bytes(&self) -> usize {

@@ -12,7 +12,6 @@ mod context;
 mod convolve;
 mod count;
 mod driver;
-mod fft;
 mod gpu;
 mod graph;
 mod launch;
@@ -82,7 +81,6 @@ unsafe impl ComputeBackend for CudaBackend {
     fn trim(&self) -> Result<()> {
         driver::refuse_if_inherited()?;
         self.staging.release();
-        self.fft_plans.clear();
         self.products.close();
         self.text_lanes.release();
         self.pipes.release();
@@ -117,14 +115,20 @@ unsafe impl ComputeBackend for CudaBackend {
         self.launch(&twinpath_kernels::gather::plan(job)?)
     }
 
+    fn reorders_products(&self, dtype: DType, wants_fastest: bool) -> bool {
+        matmul::goes_to_cublas(self, dtype, wants_fastest)
+    }
+
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        if job.is_ordered {
+            return self.launch(&twinpath_kernels::matmul::plan(job, self.chip())?);
+        }
         driver::refuse_if_inherited()?;
-        matmul::run(self, job)
+        matmul::by_cublas(self, job).map_err(|error| self.stream.explain(error))
     }
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
-        driver::refuse_if_inherited()?;
-        fft::run(self, job)
+        self.launch(&twinpath_kernels::fft::plan(job, self.chip())?)
     }
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {

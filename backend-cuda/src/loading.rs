@@ -1,6 +1,6 @@
-//! Keeps the loading of code apart from calls into cuFFT and cuBLAS.
+//! Keeps the loading of code apart from calls into cuBLAS.
 //!
-//! Those load each of their kernels on its first launch. Under compute-sanitizer that takes two of the driver's locks
+//! That loads each of its kernels on its first launch. Under compute-sanitizer that takes two of the driver's locks
 //! in the order opposite to `cuModuleLoadDataEx`, so two threads that do both at once wait for ever.
 
 use std::sync::{PoisonError, RwLock};

@@ -1,7 +1,7 @@
 //! Turns recorded jobs into graphs.
 //!
-//! A job that queues more than launches of our own kernels, as those of cuBLAS and cuFFT do, stays a call between
-//! two graphs. So the libraries choose their kernels as they always do, and a trim may close them at any time.
+//! A job that queues more than launches of our own kernels, as a product by cuBLAS does, stays a call between two
+//! graphs. So cuBLAS chooses its kernels as it always does, and a trim may close it at any time.
 
 use std::any::Any;
 use std::sync::Arc;

@@ -19,6 +19,11 @@ class Peer:
     measure: Callable[[], float]
 
 
+def sizes(row: str) -> tuple[int, ...]:
+    """The numbers at the end of a row's name, such as `3x4`."""
+    return tuple(map(int, row.rpartition("/")[2].split("x")))
+
+
 def time_calls(call: Callable[[], object], wait: Callable[[], object] = lambda: None) -> float:
     """The median time of a call, by the wall clock around queued calls, as twinpath's side is timed."""
 

@@ -43,13 +43,6 @@ def complex_arithmetic(operation: str) -> float:
     return time_calls(partial(getattr(numpy, operation), z, w, out=out))
 
 
-def scipy_fft() -> float:
-    from scipy import fft
-
-    a = random(256, 256, 256)
-    return time_calls(lambda: fft.irfftn(fft.rfftn(a, workers=-1), a.shape, workers=-1))
-
-
 def gaussian() -> float:
     from scipy.ndimage import gaussian_filter
 
@@ -65,7 +58,6 @@ PEERS = [
     Peer("cpu/sum", "NumPy", lambda: time_calls(random(LARGE).sum)),
     Peer("cpu/transposed-sum", "NumPy", lambda: time_calls(random(8192, 8192).T.sum)),
     *(Peer(f"cpu/complex-{name}", "NumPy", partial(complex_arithmetic, name)) for name in ("multiply", "divide")),
-    Peer("cpu/fft", "SciPy", scipy_fft),
     Peer("cpu/matvec/8192x8192", "OpenBLAS", partial(matvec, transposed=False)),
     Peer("cpu/matvec-t/8192x8192", "OpenBLAS", partial(matvec, transposed=True)),
 ]

@@ -49,13 +49,6 @@ def complex_arithmetic(operation: str) -> float:
     return time_calls(partial(getattr(torch, operation), z, w, out=out), torch.cuda.synchronize)
 
 
-def cupy_fft() -> float:
-    import cupy
-
-    a = cupy.random.random((512, 512, 512), dtype="f4")
-    return time_calls(lambda: cupy.fft.irfftn(cupy.fft.rfftn(a), a.shape, (0, 1, 2)), cupy.cuda.Device().synchronize)
-
-
 def cupy_transfer(upload: bool) -> float:
     import cupy
 
@@ -102,8 +95,6 @@ PEERS = [
     Peer("gpu/sum", "PyTorch", partial(torch_time, lambda _, a: a.sum(), LARGE)),
     Peer("gpu/stats", "PyTorch", partial(torch_time, lambda t, a: (t.aminmax(a), t.var_mean(a, correction=0)), LARGE)),
     *(Peer(f"gpu/complex-{name}", "PyTorch", partial(complex_arithmetic, name)) for name in ("multiply", "divide")),
-    Peer("gpu/fft", "CuPy", cupy_fft),
-    Peer("gpu/fft", "PyTorch", partial(torch_time, lambda t, a: t.fft.irfftn(t.fft.rfftn(a), a.shape), (512,) * 3)),
     Peer("gpu/gaussian", "cupyx", gaussian),
     Peer("gpu/upload", "CuPy", partial(cupy_transfer, upload=True)),
     Peer("gpu/download", "CuPy", partial(cupy_transfer, upload=False)),

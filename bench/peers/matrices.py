@@ -63,7 +63,6 @@ PEERS = [
     peer("segments/argmax-1000", lambda _, a: a.argmax(1), (LARGE // 1000, 1000)),
     peer("matrix/transpose", lambda _, a, out: out.copy_(a.T), SQUARE, SQUARE),
     peer("matrix/rank-1", lambda _, w, d, x: w.addr_(d, x, alpha=0.1), SQUARE, SIDE, SIDE),
-    peer("matrix/matmul", lambda t, a, b, out: t.mm(a, b, out=out), *[(4096, 4096)] * 3),
     peer("matrix/uniform", lambda _, a: a.uniform_(), LARGE),
     Peer("gpu/matrix/gather-rows", "PyTorch", gather_rows),
     Peer("gpu/matrix/matvec-f16", "PyTorch", partial(half_product, transposed=False)),

@@ -74,6 +74,15 @@ pub(crate) fn is_wanted(prefixes: &[String], row: &str) -> bool {
     prefixes.is_empty() || prefixes.iter().any(|prefix| row.starts_with(prefix))
 }
 
+/// The numbers at the end of a row's name, such as `3x4`.
+pub(crate) fn sizes(row: &str) -> Vec<usize> {
+    row.rsplit('/')
+        .take(1)
+        .flat_map(|sizes| sizes.split('x'))
+        .map(|size| size.parse().expect("it is a number"))
+        .collect()
+}
+
 /// The mean time of so many calls, by the wall clock from an idle device to an idle device.
 pub(crate) fn sample(device: &Device, call: &mut dyn FnMut() -> twinpath::Result<()>, calls: u32) -> Outcome<Duration> {
     device.synchronize()?;

@@ -30,7 +30,7 @@ const ARRAY_WORK: [(&str, Work, f32); 5] = [
         |x| Ok(x.reshape(sides::<3>(x.len()))?.convolve(&SeparableFilter::gaussian([2.0; 3])?)?.into_dyn()),
         0.0,
     ),
-    ("lowpass", lowpass, 1e-5),
+    ("lowpass", lowpass, 0.0),
 ];
 
 fn matvec(x: ArrayView<'_, f32, Ix1>) -> twinpath::Result<Array<f32>> {

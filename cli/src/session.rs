@@ -116,7 +116,7 @@ impl Session {
 
     /// The same, for input that the device must hold whole.
     pub(crate) fn open_for_arrays(&mut self, work: Rates, bytes: u64) -> Outcome<Device> {
-        // A filter also holds a spectrum, its copy, cuFFT's work area and the result.
+        // A filter also holds a spectrum, the scratch of a long or prime length, and the result.
         const MOST_COPIES: u64 = 6;
         let device = self.open_for_stream(work, bytes)?;
         let info = device.info();

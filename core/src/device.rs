@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::backend::{ComputeBackend, DeviceInfo, MemoryUsage};
 use crate::error::{Error, Result, bail};
+use crate::kept::KeptTables;
 use crate::{Phase, Timings};
 
 /// A backend that holds arrays and computes on them. Clones are cheap, and are the same device.
@@ -15,9 +16,15 @@ use crate::{Phase, Timings};
 /// [mix](Self::mixes_with) with this one's. An operation runs on the device of its destination or its first array.
 #[derive(Clone)]
 pub struct Device {
-    backend: Arc<dyn ComputeBackend>,
+    shared: Arc<Shared<dyn ComputeBackend>>,
     fallback_reason: Option<Error>,
     purpose: Purpose,
+}
+
+struct Shared<B: ?Sized> {
+    tables: KeptTables,
+    // Last, so that it outlives the tables' buffers.
+    backend: B,
 }
 
 #[derive(Clone)]
@@ -30,7 +37,8 @@ enum Purpose {
 impl Device {
     /// Wraps a backend.
     pub fn new(backend: impl ComputeBackend) -> Self {
-        Self { backend: Arc::new(backend), fallback_reason: None, purpose: Purpose::Computing }
+        let shared = Arc::new(Shared { tables: KeptTables::default(), backend });
+        Self { shared, fallback_reason: None, purpose: Purpose::Computing }
     }
 
     pub(crate) fn recording(recorder: impl ComputeBackend) -> Self {
@@ -59,59 +67,68 @@ impl Device {
 
     /// What the device is.
     pub fn info(&self) -> DeviceInfo {
-        self.backend.info()
+        self.backend().info()
     }
 
     /// The backend, if it is a `B`: the way to what only one backend offers.
     pub fn downcast<B: ComputeBackend>(&self) -> Option<&B> {
-        (&*self.backend as &dyn Any).downcast_ref()
+        (self.backend() as &dyn Any).downcast_ref()
     }
 
     /// Waits for all queued work. Reading a value waits anyway, so this is for benchmarks.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend.synchronize()
+        self.backend().synchronize()
     }
 
     /// The memory that the device holds.
     pub fn memory_usage(&self) -> Result<MemoryUsage> {
-        let ledger = self.backend.ledger();
-        Ok(MemoryUsage { in_use: ledger.in_use(), pooled: self.backend.pooled_bytes()?, limit: ledger.limit() })
+        let (ledger, kept) = (self.backend().ledger(), self.tables().bytes());
+        Ok(MemoryUsage {
+            in_use: ledger.in_use().saturating_sub(kept),
+            pooled: self.backend().pooled_bytes()? + kept,
+            limit: ledger.limit(),
+        })
     }
 
     /// Limits the bytes in use, or lifts the limit. Arrays that exist stay; an allocation past the limit is an
     /// error of kind [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
     pub fn set_memory_limit(&self, limit: Option<u64>) -> Result<()> {
-        self.backend.ledger().set_limit(limit);
+        self.backend().ledger().set_limit(limit);
         self.trim_memory()
     }
 
     /// Gives pooled memory back to the system.
     pub fn trim_memory(&self) -> Result<()> {
-        self.backend.trim()
+        self.tables().clear();
+        self.backend().trim()
     }
 
     /// Turns timing on or off, and starts from zero. It is off at first, and then costs nothing.
     pub fn set_timing(&self, on: bool) -> Result<()> {
         self.synchronize()?;
-        self.backend.stopwatch().restart(on);
+        self.backend().stopwatch().restart(on);
         Ok(())
     }
 
     /// Waits for queued work, gives the timings since timing was turned on or last taken, and starts from zero.
     pub fn take_timings(&self) -> Result<Timings> {
         self.synchronize()?;
-        let stopwatch = self.backend.stopwatch();
+        let stopwatch = self.backend().stopwatch();
         Ok(stopwatch.restart(stopwatch.is_on()))
     }
 
     /// Runs host work of your own, such as reading a file, and counts its time if timing is on.
     pub fn timed<R>(&self, phase: Phase, work: impl FnOnce() -> R) -> R {
-        self.backend.stopwatch().time(phase, work)
+        self.backend().stopwatch().time(phase, work)
     }
 
     #[doc(hidden)]
     pub fn backend(&self) -> &dyn ComputeBackend {
-        &*self.backend
+        &self.shared.backend
+    }
+
+    pub(crate) fn tables(&self) -> &KeptTables {
+        &self.shared.tables
     }
 
     /// Fails for the device of an array on which a `+=` has failed.
@@ -122,7 +139,7 @@ impl Device {
 
     /// Whether one operation can take arrays of both: they are one device, or were opened on the same hardware.
     pub fn mixes_with(&self, other: &Self) -> bool {
-        self == other || (self.backend.mixes_with(&*other.backend) && other.backend.mixes_with(&*self.backend))
+        self == other || (self.backend().mixes_with(other.backend()) && other.backend().mixes_with(self.backend()))
     }
 
     #[inline]
@@ -149,7 +166,7 @@ impl Device {
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.backend, &other.backend)
+        Arc::ptr_eq(&self.shared, &other.shared)
     }
 }
 

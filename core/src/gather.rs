@@ -2,14 +2,17 @@
 
 use std::fmt;
 
-use ndarray::{Dimension, IntoDimension, Ix1, Ix2};
+use ndarray::{Dimension, IntoDimension, Ix1, Ix2, IxDyn};
 
 use crate::access::Access;
 use crate::backend::Gather;
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
-use crate::{Array, ArrayBase, AsView, Device, Element, Expr, Integer, IntoExpr, Matrix, Vector, cast};
+use crate::{
+    AnyArray, AnyView, Array, ArrayBase, AsView, Device, Element, Expr, Integer, IntoExpr, Matrix, Scalar, Untyped,
+    Vector, cast,
+};
 
 /// Indices on a device, for [`gather`](ArrayBase::gather). They may repeat and come in any order.
 ///
@@ -146,13 +149,17 @@ impl<S: Access, T: Element, D: Dimension> ArrayBase<S, T, D> {
     /// A copy with each axis cut to a new length or extended with zeros. Elements keep their indices.
     #[doc(alias = "pad")]
     pub fn resize(&self, shape: impl IntoDimension<Dim = D>) -> Result<Array<T, D>> {
-        let shape = shape.into_dimension();
-        let shape = shape.slice();
+        self.view().into_any().resized(shape.into_dimension().slice()).map(Array::retyped)
+    }
+}
+
+impl AnyView<'_> {
+    pub(crate) fn resized(&self, shape: &[usize]) -> Result<AnyArray> {
         if shape.len() != self.ndim() {
             let (from, to) = (ShapeText(self.shape()), ShapeText(shape));
             bail!(Shape, "resize: shape {from} has {} axes, but {to} has {}", self.ndim(), shape.len());
         }
-        let mut result = self.device().uninit::<T, D>(T::DTYPE, shape)?;
+        let mut result: AnyArray = self.device().uninit(self.dtype(), shape)?;
         // Each axis in turn gives up its new part, so that every element is written once.
         let (mut from, mut to) = (self.layout.clone(), result.layout.clone());
         for (axis, &len) in shape.iter().enumerate() {
@@ -160,10 +167,10 @@ impl<S: Access, T: Element, D: Dimension> ArrayBase<S, T, D> {
             let mut added = to.clone();
             added.shape[axis] = len - kept;
             added.offset += kept as isize * to.strides[axis];
-            result.view_mut_as::<D>(added).assign(T::default())?;
+            result.view_mut_as::<IxDyn>(added).store(Graph::scalar(Scalar::U8(0).cast_to(self.dtype())), None)?;
             (from.shape[axis], to.shape[axis]) = (kept, kept);
         }
-        result.view_mut_as::<D>(to).assign(&self.view_as::<T, D>(from))?;
+        result.view_mut_as::<IxDyn>(to).store(Graph::view(self.view_as::<Untyped, IxDyn>(from)), None)?;
         Ok(result)
     }
 }

@@ -22,6 +22,7 @@ mod geometry;
 pub mod graph;
 mod ir;
 mod join;
+mod kept;
 mod layout;
 pub mod limits;
 mod map;
@@ -51,10 +52,12 @@ pub use element::{Bits, Component, Element, Float, Integer, Number, Ordered, Rea
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Expr, IntoExpr, coordinate};
 pub use fft::filter::{Filter, Frequencies};
+pub use fft::options::{FftOptions, Norm};
 pub use gather::Indices;
 pub use geometry::{Geometry, Space};
 pub use graph::Axes;
 pub use join::{concat, stack};
+pub use matmul::ProductDim;
 pub use pinned::PinnedVec;
 #[doc(hidden)]
 pub use plan::inspect;

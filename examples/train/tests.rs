@@ -65,11 +65,15 @@ fn a_step_follows_the_finite_differences_of_the_loss() -> Outcome {
 }
 
 #[test]
-fn single_samples_give_the_same_bits_on_every_device() -> Outcome {
+fn training_gives_the_same_bits_on_every_device() -> Outcome {
+    ["--batch=1", "--batch=32"].into_iter().try_for_each(same_bits_with)
+}
+
+fn same_bits_with(batch: &str) -> Outcome {
     let trained = |device: &Device| {
         let (inputs, targets) = (device.uniform((50, 300), 0.0..1.0, 1)?, device.uniform((50, 10), 0.0..1.0, 2)?);
         let mut network = Network::new(device, &[300, 130, 10], 3)?;
-        train(&mut network, &inputs, &targets, 50, 0.1, &Options::parse_from(["train", "-", "--epochs=2"]))?;
+        train(&mut network, &inputs, &targets, 50, 0.1, &Options::parse_from(["train", "-", "--epochs=2", batch]))?;
         parameters(&network)
     };
     let plain = trained(&Device::new(twinpath::CpuBackend::new().with_simd(twinpath::SimdLevel::Portable)?))?;

@@ -6,8 +6,8 @@
 
 #![allow(non_snake_case, missing_docs, reason = "NVIDIA names and documents these")]
 
+pub mod cublas;
 pub mod graphs;
-pub mod libraries;
 pub mod loading;
 mod machine;
 

@@ -75,6 +75,12 @@ impl<'a> Scope<'a> for Arrays<'_, 'a> {
     fn softmax(&mut self, key: Key, along: &Along, values: Term<'a>) -> Result<Term<'a>> {
         self.once(key, &along.axes().kept(true), values, Graph::softmax)
     }
+
+    fn for_whole_arrays(&self, _: &str, checks: &[Check<'a>]) -> Result<(&Device, Vec<Check<'a>>)> {
+        let failure =
+            certain_failure(checks).map_or_else(|| first_failure(self.device, checks), |error| Ok(Some(error)))?;
+        Ok((self.device, failure.iter().map(|error| Check::found(None, error)).collect()))
+    }
 }
 
 impl<'a> Arrays<'_, 'a> {

@@ -54,11 +54,22 @@ impl Formula {
         })
     }
 
-    /// Whether it calls a reduction such as `sum`, or `softmax`: whether an element depends on others.
+    /// Whether an element depends on others: through a reduction such as `sum`, `softmax`, `@` or `transpose`.
     pub fn has_reductions(&self) -> bool {
+        use Function::{MatMul, Reduce, Softmax, Transpose};
+        self.calls(|function| matches!(function, Reduce(..) | Softmax(_) | MatMul | Transpose))
+    }
+
+    /// Whether it has an `@`.
+    #[doc(hidden)]
+    pub fn has_products(&self) -> bool {
+        self.calls(|function| *function == Function::MatMul)
+    }
+
+    fn calls(&self, is_wanted: impl Fn(&Function) -> bool) -> bool {
         self.program
             .iter()
-            .any(|instruction| matches!(instruction.action, Action::Call(Function::Reduce(..) | Function::Softmax(_))))
+            .any(|instruction| matches!(&instruction.action, Action::Call(function) if is_wanted(function)))
     }
 
     /// Checks that inputs with these names would do, so that a wrong name shows before any data is read.

@@ -92,7 +92,7 @@ impl Operands {
     }
 
     /// That of the first file with a geometry whose spatial axes become the result's. Of those, one with all the
-    /// result's axes comes first.
+    /// result's axes comes first. A matrix product mixes positions, and so inherits no geometry.
     pub fn metadata_for(&self, result: &AnyArray) -> Metadata {
         let is_source = |&(index, file): &(usize, &NamedFile)| {
             let axes = &file.metadata.axes;
@@ -103,7 +103,8 @@ impl Operands {
             let trial = || self.shape_of_trial(|other, axis| if other == index { axis + 2 } else { 1 });
             ends_in(result.shape(), &|axis| axes[axis].len)
                 && (file.geometry().is_none()
-                    || trial().ok().is_none_or(|shape| ends_in(&shape, &|axis| trial_len(axis, axis + 2))))
+                    || !self.formula.has_products()
+                        && trial().ok().is_none_or(|shape| ends_in(&shape, &|axis| trial_len(axis, axis + 2))))
         };
         let rank = |(_, file): &(usize, &NamedFile)| {
             let (metadata, shape) = (&file.metadata, result.shape());

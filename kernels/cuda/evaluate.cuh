@@ -13,14 +13,12 @@ struct Position {
     int ahead = 0;
 };
 
-// Finds the coordinates from FIRST to below END. It divides by multiplying, which is exact below the top bit.
+// Finds the coordinates from FIRST to below END.
 template <int FIRST, int END> INLINE void spread(const Arguments& arguments, Position& position, Offset index) {
 #pragma unroll
     for (int axis = END - 1; axis > FIRST; --axis) {
         const int word = FIRST_WORD + 1 + 3 * (axis - 1);
-        const Index length = arguments[word], multiplier = arguments[word + 1];
-        const Index high = sizeof(Index) == 4 ? __umulhi(index, multiplier) : __umul64hi(index, multiplier);
-        const Index quotient = (high + Index(index)) >> u32(arguments[word + 2]);
+        const Index length = arguments[word], quotient = divide(Index(index), arguments[word + 1], arguments[word + 2]);
         position.coordinates[axis] = Index(index) - quotient * length;
         index = quotient;
     }

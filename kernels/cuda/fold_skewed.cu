@@ -36,6 +36,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_skewed(const Argument
     const Stretch own(arguments, first_line + across, column);
     const int rounds = (min(Offset(arguments[WINDOW]), Offset(arguments[LINE]) - column) - 1) / LEAF + 2;
 
+    const Offset line_length = arguments[LINE], lines = Offset(arguments[COLUMN_COUNT]) / line_length;
+    Offset line = first_line + across, in_line = column;
+
     Lane lanes[OWN_LANES] = {};
     // The step at which each starts anew, which may be the one after the last.
     int turns[OWN_LANES];
@@ -61,20 +64,36 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_skewed(const Argument
         const f64 last_shift = Rule::SHIFTS && round > 0 ? shifts[1 - round % 2][across] : 0;
 #pragma unroll 1
         for (int step = 0; step < STEPS; step += UNROLL) {
-            const auto term = [&](int u) { return own.origin + Offset(round) * LEAF + deep + step * LANES + u * DEEP; };
-            const auto is_own = [&](int u) { return term(u) >= own.start && term(u) < own.end; };
-            Inputs<1> inputs[UNROLL * OWN_LANES] = {};
-#pragma unroll
-            for (int u = 0; u < UNROLL * OWN_LANES; ++u) {
-                if (is_own(u)) inputs[u] = load_inputs<1>(arguments, locate(arguments, row, term(u)));
-            }
-#pragma unroll
-            for (int u = 0; u < UNROLL * OWN_LANES; ++u) {
+            const Offset done = Offset(round) * LEAF + step * LANES, first = own.origin + done + deep;
+            const auto take = [&](int u, const Inputs<1>& inputs, bool is_inside) {
                 const int o = u % OWN_LANES, since_turn = step + u / OWN_LANES - turns[o];
                 if (since_turn == 0) turn(o);
-                const Value value = compute(arguments, inputs[u], 0);
-                if (is_own(u)) Rule::take(lanes[o], value, int(term(u) & (LEAF - 1)), since_turn < 0 ? last_shift : shift);
+                const Value value = compute(arguments, inputs, 0);
+                if (is_inside) Rule::take(lanes[o], value, int((first + u * DEEP) & (LEAF - 1)), since_turn < 0 ? last_shift : shift);
+            };
+            // Terms before the first leaf or after the last may be taken too, into lanes that are never closed.
+            Inputs<1> inputs[UNROLL * OWN_LANES];
+            if (in_line + UNROLL * LANES <= line_length) {
+                const bool is_inside = first < own.end;
+                Position position;
+                spread<0, TURN + 1>(arguments, position, row * lines + line);
+#pragma unroll
+                for (int u = 0; u < UNROLL * OWN_LANES; ++u) {
+                    position.ahead = TURN + 2 == RANK ? u * DEEP : 0;
+                    spread<TURN + 1, RANK>(arguments, position, in_line + deep + (u * DEEP - position.ahead));
+                    inputs[u] = load_inputs<1>(arguments, position, is_inside);
+                }
+#pragma unroll
+                for (int u = 0; u < UNROLL * OWN_LANES; ++u) take(u, inputs[u], is_inside);
+            } else {
+#pragma unroll
+                for (int u = 0; u < UNROLL * OWN_LANES; ++u) {
+                    inputs[u] = load_inputs<1>(arguments, locate(arguments, row, first + u * DEEP), first + u * DEEP < own.end);
+                }
+#pragma unroll
+                for (int u = 0; u < UNROLL * OWN_LANES; ++u) take(u, inputs[u], first + u * DEEP < own.end);
             }
+            for (in_line += UNROLL * LANES; in_line >= line_length; in_line -= line_length) ++line;
         }
 #pragma unroll
         for (int o = 0; o < OWN_LANES; ++o) {

@@ -5,8 +5,8 @@
 // warp folds leaves from there.
 #include "fold.cuh"
 
-// The leaves in a batch, the positions in a line, the most lines that a batch touches, and 2³² over that, rounded up.
-enum { BATCH = OWN_WORDS, LINE, LINES, INVERSE_LINES };
+// The leaves in a batch, the positions in a line, and the most lines that a batch touches.
+enum { BATCH = OWN_WORDS, LINE, LINES };
 
 // The gaps spread the lines over the banks.
 INLINE int padded(int index) { return index + index / LANES; }
@@ -20,23 +20,24 @@ extern "C" __global__ void __launch_bounds__(THREADS) fold_turned(const Argument
     const int count = min(Index(arguments[ROW_COUNT]) * leaves - first, Index(arguments[BATCH]));
     const Index start = start_of(first), first_line = start / line_length;
     const int length = start_of(first + count) - start, before = start - first_line * line_length;
-    const int lines = arguments[LINES];
+    const int lines = arguments[LINES], across = min(lines, THREADS), deep = THREADS / across;
 #pragma unroll 1
-    for (int done = threadIdx.x; done < lines * int(line_length); done += UNROLL * THREADS) {
-        Inputs<1> inputs[UNROLL] = {};
-        int places[UNROLL];
+    for (int line = threadIdx.x % across; line < lines && threadIdx.x < across * deep; line += across) {
+        const int origin = line * int(line_length) - before, end = min(int(line_length), length - origin);
+        Position position;
+        spread<0, TURN + 1>(arguments, position, first_line + line);
+#pragma unroll 1
+        for (int column = max(-origin, 0) + threadIdx.x / across; column < end; column += UNROLL * deep) {
+            Inputs<1> inputs[UNROLL];
 #pragma unroll
-        for (int u = 0; u < UNROLL; ++u) {
-            const int own = done + u * THREADS, column = __umulhi(u32(own), u32(arguments[INVERSE_LINES])), line = own - column * lines;
-            places[u] = column < int(line_length) ? line * int(line_length) + column - before : -1;
-            Position position;
-            spread<0, TURN + 1>(arguments, position, first_line + line);
-            spread<TURN + 1, RANK>(arguments, position, column);
-            if (u32(places[u]) < u32(length)) inputs[u] = load_inputs<1>(arguments, position);
-        }
+            for (int u = 0; u < UNROLL; ++u) {
+                spread<TURN + 1, RANK>(arguments, position, column + u * deep);
+                inputs[u] = load_inputs<1>(arguments, position, column + u * deep < end);
+            }
 #pragma unroll
-        for (int u = 0; u < UNROLL; ++u) {
-            if (u32(places[u]) < u32(length)) values[padded(places[u])] = compute(arguments, inputs[u], 0);
+            for (int u = 0; u < UNROLL; ++u) {
+                if (column + u * deep < end) values[padded(origin + column + u * deep)] = compute(arguments, inputs[u], 0);
+            }
         }
     }
     __syncthreads();

@@ -40,6 +40,12 @@ template <class T> INLINE constexpr T least() {
 
 INLINE f32 infinity() { return __uint_as_float(0x7f800000); }
 
+// Divides by multiplying, with the words of the host's `divider`. It is exact below the top bit.
+template <class Index> INLINE Index divide(Index dividend, u64 multiplier, u64 shift) {
+    const Index high = sizeof(Index) == 4 ? __umulhi(dividend, u32(multiplier)) : __umul64hi(dividend, multiplier);
+    return (high + dividend) >> u32(shift);
+}
+
 // A scalar argument arrives in the low bits of a word.
 template <class T> INLINE T from_word(u64 word) {
     if constexpr (is_half<T>) return T{u16(word)};

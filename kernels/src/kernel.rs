@@ -6,10 +6,10 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 use twinpath_core::{DType, Error, ErrorKind, Result};
 
-use crate::Program;
-use crate::expression::Signature;
 pub(crate) use crate::expression::WIDEST_ACCESS;
 pub use crate::expression::Words;
+use crate::expression::{Signature, butterflies};
+use crate::{Architecture, Program};
 
 /// A file under `cuda/` that defines the kernel of its own name.
 #[derive(Clone, Copy)]
@@ -54,10 +54,36 @@ macro_rules! headers {
     };
 }
 
-const HEADERS: &[(&str, &str)] =
-    headers!["arguments.cuh", "evaluate.cuh", "fold.cuh", "ops.cuh", "order.cuh", "rules.cuh", "types.cuh"];
+const HEADERS: &[(&str, &str)] = headers![
+    "arguments.cuh",
+    "batch.cuh",
+    "evaluate.cuh",
+    "fold.cuh",
+    "ops.cuh",
+    "order.cuh",
+    "product.cuh",
+    "rules.cuh",
+    "types.cuh"
+];
 
 pub(crate) const WARP: usize = 32;
+
+/// Those of a block.
+pub(crate) const MOST_THREADS: usize = 1024;
+
+/// Those of a multiprocessor.
+pub(crate) const REGISTERS: usize = 1 << 16;
+
+/// What a plan needs to know of its GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Chip {
+    /// What its kernels are compiled for.
+    pub architecture: Architecture,
+    /// How many it has.
+    pub multiprocessors: usize,
+    /// The shared memory of a block whose kernel asks for all there is.
+    pub shared_bytes: usize,
+}
 
 /// A launch takes 4 KiB of arguments.
 const MOST_WORDS: usize = 512;
@@ -81,6 +107,8 @@ enum Setting {
     Constant(usize),
     Type(DType),
     Macro(&'static str),
+    /// Up to eight, and then zeros.
+    Radices(DType, [u8; 8]),
 }
 
 impl Kernel {
@@ -133,6 +161,13 @@ impl Kernel {
         self
     }
 
+    /// Defines `RADICES`, their number of `STAGES`, and a `butterfly` for each.
+    pub(crate) fn radices(&mut self, dtype: DType, radices: &[usize]) -> &mut Self {
+        let list = std::array::from_fn(|stage| radices.get(stage).map_or(0, |&radix| radix as u8));
+        self.settings.push(("RADICES", Setting::Radices(dtype, list)));
+        self.constant("STAGES", radices.len())
+    }
+
     /// The name of the kernel's function.
     pub fn name(&self) -> &'static str {
         self.file.name
@@ -159,9 +194,13 @@ impl Kernel {
         let mut source = String::from("#include \"types.cuh\"\n");
         for (name, setting) in &self.settings {
             let _ = match setting {
-                Setting::Constant(value) => writeln!(source, "constexpr int {name} = {value};"),
+                Setting::Constant(value) => writeln!(source, "[[maybe_unused]] constexpr int {name} = {value};"),
                 Setting::Type(dtype) => writeln!(source, "using {name} = {dtype};"),
                 Setting::Macro(text) => writeln!(source, "#define {name} {text}"),
+                Setting::Radices(dtype, radices) => {
+                    let list = radices.map(|radix| radix.to_string()).join(", ");
+                    writeln!(source, "#define {name} {list}\n{}", butterflies(*dtype, radices))
+                }
             };
         }
         if self.takes_arguments() {

@@ -3,6 +3,7 @@
 //! Each family of operations has a module that turns the core's descriptor into a [`Launch`]. This crate serves
 //! `twinpath-cuda` alone and changes with it; programs use what `twinpath` re-exports.
 
+mod batch;
 pub mod cache;
 mod compiler;
 pub mod convolve;
@@ -15,9 +16,10 @@ pub mod index;
 mod kernel;
 pub mod locate;
 pub mod map;
+pub mod matmul;
 pub mod reduce;
 pub mod rows;
 
 pub use compiler::{Architecture, Compiled, Compiler, Program};
 pub use image::Image;
-pub use kernel::{Kernel, Launch, Words};
+pub use kernel::{Chip, Kernel, Launch, Words};

@@ -6,24 +6,16 @@ use twinpath_core::backend::{MapRows, Op};
 
 use crate::compiler::Architecture;
 use crate::expression::{Expression, Words, unsupported};
-use crate::kernel::{Kernel, Launch, WARP, kernel_file};
+use crate::kernel::{Kernel, Launch, MOST_THREADS, REGISTERS, WARP, kernel_file};
 use crate::reduce::{largest, rule_sizes};
 
 const FEWEST_THREADS: usize = 128;
-const MOST_THREADS: usize = 1024;
 
-/// The registers of a multiprocessor, and those that a thread needs beside its values.
-const REGISTERS: usize = 1 << 16;
+/// The registers that a thread needs beside its values.
 const OTHER_REGISTERS: usize = 32;
-
-/// Given its way, the compiler takes half as many again, and too few rows are then in flight. It gets so many more.
-const SPARE_REGISTERS: usize = 8;
 
 /// The blocks in a cluster that every GPU with clusters can run.
 const MOST_BLOCKS: usize = 8;
-
-/// Small blocks let a multiprocessor load one row while it folds another.
-const LEAVES_IN_A_BLOCK: usize = 2;
 
 /// The bytes of values that a thread should hold. With fewer, too few loads are in flight.
 const WANTED_BYTES: usize = 128;
@@ -68,7 +60,8 @@ pub fn plan(job: &MapRows<'_>, architecture: Architecture) -> Result<Launch> {
     let across = if lies_across { (MOST_THREADS / group).min(WARP).min(rows.next_power_of_two()) } else { 1 };
 
     let leaves = len.div_ceil(LEAF);
-    let blocks = if architecture.major() >= 9 { leaves.div_ceil(LEAVES_IN_A_BLOCK).min(MOST_BLOCKS) } else { 1 };
+    // Small blocks let a multiprocessor load one row while it folds another.
+    let blocks = if architecture.major() >= 9 { leaves.min(MOST_BLOCKS) } else { 1 };
     let own_leaves = leaves.div_ceil(blocks);
     let blocks = leaves.div_ceil(own_leaves);
     let threads = if leaves > 1 { group * own_leaves } else { (group * across).max(FEWEST_THREADS) };
@@ -89,10 +82,8 @@ pub fn plan(job: &MapRows<'_>, architecture: Architecture) -> Result<Launch> {
     kernel.constant("WIDTH", width).constant("GROUP", group).constant("PACKS", packs).constant("ROUNDS", rounds);
     kernel.start_early().constant("ACROSS", across).constant("LEAVES", own_leaves).constant("BLOCKS", blocks);
     kernel.constant("PER_ROW", !varies[varies.len() - 1]).flag("HAS_CLUSTERS", blocks > 1);
-    kernel.constant(
-        "RESIDENT",
-        (REGISTERS / threads / (registers + SPARE_REGISTERS)).clamp(1, 2 * MOST_THREADS / threads).min(8),
-    );
+    // Given its way, the compiler takes half as many registers again, and too few rows are then in flight.
+    kernel.constant("RESIDENT", (REGISTERS / threads / registers).clamp(1, 2 * MOST_THREADS / threads).min(8));
     let tile_rows = threads / (group * own_leaves);
     Launch::new(kernel, rows.div_ceil(tile_rows) * blocks, threads, words)
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use twinpath_core::backend::{
-    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MapRows,
+    Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MapRows, MatMul,
     MemoryLedger, Reduce, Stopwatch, Upload,
 };
 use twinpath_core::graph::Graph;
@@ -15,7 +15,9 @@ use twinpath_core::{
     Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Expr, IntoExpr, Keywords, Result,
     SeparableFilter, WordRule, bf16, coordinate, f16, s,
 };
-use twinpath_kernels::{Architecture, Compiler, Kernel, Launch, convolve, count, gather, map, reduce, rows};
+use twinpath_kernels::{
+    Architecture, Chip, Compiler, Kernel, Launch, convolve, count, fft, gather, map, matmul, reduce, rows,
+};
 
 /// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
 struct Planner {
@@ -26,8 +28,15 @@ struct Planner {
 }
 
 impl Planner {
+    fn chip(&self) -> Chip {
+        let shared_bytes = if self.architecture.major() >= 9 { 227 << 10 } else { 64 << 10 };
+        Chip { architecture: self.architecture, multiprocessors: 100, shared_bytes }
+    }
+
     fn note(&self, launch: Result<Launch>) -> Result<()> {
-        self.kernels.lock().unwrap().insert(launch?.kernel);
+        let Launch { kernel, threads, .. } = launch?;
+        assert!(threads <= 1024 && kernel.shared_bytes() <= self.chip().shared_bytes, "{kernel:?} is too large");
+        self.kernels.lock().unwrap().insert(kernel);
         Ok(())
     }
 }
@@ -69,9 +78,11 @@ unsafe impl ComputeBackend for Planner {
         self.note(gather::plan(job))
     }
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
-        self.note(twinpath_kernels::fft::plan_symmetry(job))
+        self.note(fft::plan(job, self.chip()))
     }
-
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        self.note(matmul::plan(job, self.chip()))
+    }
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         convolve::plan(job, 0, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
     }
@@ -222,7 +233,36 @@ fn counts(device: &Device) -> Result<()> {
 
 fn spectra(device: &Device) -> Result<()> {
     device.zeros::<f32, _>((4, 6))?.filter(&[0, 1], twinpath_core::Filter::Ramp)?;
-    device.zeros::<Complex<f64>, _>(4)?.irfftn(7).map(drop)
+    device.zeros::<Complex<f32>, _>((16_384, 2))?.fft(&[0])?;
+    device.zeros::<Complex<f64>, _>(9)?.irfftn(17).map(drop)
+}
+
+fn matmuls(device: &Device) -> Result<()> {
+    fn square<T: twinpath_core::Number>(device: &Device, side: usize) -> Result<()> {
+        let a = device.zeros::<T, _>((side, side))?;
+        a.matmul(&a).map(drop)
+    }
+    square::<f32>(device, 4096)?;
+    square::<f64>(device, 500)?;
+    square::<f16>(device, 99)?;
+    square::<Complex<f32>>(device, 32)?;
+    square::<i8>(device, 4)
+}
+
+/// Planning checks each launch against the chip.
+fn every_length_fits_every_gpu() {
+    for architecture in [Architecture::new(7, 5), Architecture::new(9, 0)] {
+        let kernels = kernels_for(architecture, |device| {
+            for len in [1, 2, 243, 2197, 3125, 4096, 6561, 8192, 14_641, 15_625, 16_200, 16_384] {
+                let (singles, doubles) =
+                    (device.zeros::<Complex<f32>, _>((len, 40))?, device.zeros::<f64, _>((40, len))?);
+                singles.fft(&[0])?;
+                doubles.rfft(&[1])?;
+            }
+            Ok(())
+        });
+        assert!(kernels.len() >= 24);
+    }
 }
 
 fn convolutions(device: &Device) -> Result<()> {
@@ -240,6 +280,7 @@ const WORK: &[(&str, Work)] = &[
     ("layouts", layouts),
     ("reductions", reductions),
     ("matvecs", matvecs),
+    ("matmuls", matmuls),
     ("spectra", spectra),
     ("segments", segmented),
     ("rows", row_programs),
@@ -312,6 +353,7 @@ fn main() -> ExitCode {
     };
     let mut trials = vec![
         plain("every_source_file_is_compiled", every_source_file_is_compiled),
+        plain("every_length_fits_every_gpu", every_length_fits_every_gpu),
         plain("a_new_size_or_scalar_needs_no_new_kernel", a_new_size_or_scalar_needs_no_new_kernel),
     ];
     trials.extend(compiler_support::on_each_compiler(

@@ -1,6 +1,6 @@
 //! Fourier transforms and filters: bad input, memory, and untyped arrays.
 
-use twinpath::{Complex, DType, ErrorKind, Filter, Result, s};
+use twinpath::{Complex, DType, ErrorKind, FftOptions, Filter, Result, s};
 
 use crate::on_each_device;
 
@@ -8,12 +8,14 @@ use crate::on_each_device;
 fn mistakes_name_their_cause() -> Result<()> {
     let cpu = twinpath::cpu();
     let (x, z) = (cpu.zeros::<f32, _>((4, 6))?, cpu.zeros::<Complex<f32>, _>((4, 4))?);
-    let gain = cpu.zeros::<f32, _>(6)?;
+    let (gain, lengths) = (cpu.zeros::<f32, _>(6)?, |lengths| FftOptions::new().lengths(lengths));
     for (error, kind, cause) in [
         (x.rfft(&[2]).err(), ErrorKind::OutOfRange, "rfft: an array of shape 4×6 has no axis 2"),
         (z.fft(&[1, 1]).err(), ErrorKind::InvalidArgument, "axis 1 is named twice"),
-        (z.ifft(&[]).err(), ErrorKind::Shape, "1 to 3 axes, not 0"),
-        (cpu.zeros::<f64, _>((2, 2, 2, 2))?.rfftn().err(), ErrorKind::Shape, "1 to 3 axes, not 4"),
+        (z.ifft(&[]).err(), ErrorKind::Shape, "needs at least one axis"),
+        (z.fft_with(&[0], &lengths(&[4, 4])).err(), ErrorKind::InvalidArgument, "the axes [0] need a length each"),
+        (x.rfft_with(&[0], &lengths(&[0])).err(), ErrorKind::Empty, "no elements"),
+        (z.ifft_with(&[0], &lengths(&[usize::MAX])).err(), ErrorKind::TooLarge, "18446744073709551615"),
         (x.slice(s![..0, ..])?.rfftn().err(), ErrorKind::Empty, "axis 0 of shape 0×6 has no elements"),
         (z.fftshift_along(&[5]).err(), ErrorKind::OutOfRange, "no axis 5"),
         (z.irfftn((4, 8)).err(), ErrorKind::Shape, "shape 4×8 has a spectrum of shape 4×5, not 4×4"),
@@ -32,9 +34,9 @@ fn mistakes_name_their_cause() -> Result<()> {
 }
 
 #[test]
-fn the_work_area_counts_against_the_limit_and_is_given_back() {
+fn scratch_counts_against_the_limit_and_is_given_back() {
     on_each_device(|device| {
-        // Every library needs a work area for a large prime.
+        // A large prime needs scratch and tables.
         let (z, bytes) = (device.zeros::<Complex<f32>, _>(65_537)?, 8 * 65_537);
         device.set_memory_limit(Some(2 * bytes))?;
         assert_eq!(z.fftn().unwrap_err().kind(), ErrorKind::OutOfMemory);

@@ -72,6 +72,9 @@ fn bad_products_and_ranges_are_named_and_nothing_is_written() {
         let (a, mut result) = (device.full((3, 4), 1.0_f32)?, device.full((4, 4), 7.0_f32)?);
         assert_error(a.matmul(&a), Shape, "matmul: the inner sizes of 3×4 and 3×4 must be equal, but are 4 and 3");
         assert_error(result.assign_matmul(&a, &a.t()), Shape, "matmul: the product is 3×3, but the destination is 4×4");
+        let message = "matmul: the batches of 2×4×3 and 3×3×4 do not broadcast; before the last two axes, lengths must be \
+                       equal or 1";
+        assert_error(a.t().broadcast((2, 4, 3))?.matmul(a.broadcast((3, 3, 4))?), Shape, message);
         assert_eq!(a.matmul(&foreign().zeros((4, 1))?).unwrap_err().kind(), DeviceMismatch);
         let message = "add_outer: the matrix is 4×4, so the vectors need 4 and 4 elements, not 3 and 4";
         assert_error(result.add_outer(1.0, &a.column(0)?, &a.row(0)?), Shape, message);
@@ -80,6 +83,26 @@ fn bad_products_and_ranges_are_named_and_nothing_is_written() {
             assert_error(result.fill_uniform(range, 0), InvalidArgument, &message);
         }
         assert_eq!(result.to_vec()?, [7.0; 16]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_totals_of_leaves_count_against_the_limit_and_come_in_parts() {
+    on_each_device(|device| {
+        let one = device.upload(&[[1.0_f32]])?;
+        let product = |side: usize, inner: usize| one.broadcast((side, inner))?.matmul(one.broadcast((inner, side))?);
+        device.set_memory_limit(Some(64 << 10))?;
+        let error = product(16, 1 << 20).unwrap_err();
+        assert!(error.kind() == twinpath::ErrorKind::OutOfMemory && error.to_string().contains("matmul"), "{error}");
+        assert_eq!(product(16, 1 << 13)?.to_vec()?, [8192.0; 256]);
+
+        // Rows with gaps go through scratch too, and these would take 288 MB of it.
+        device.set_memory_limit(Some(800 << 20))?;
+        let (column, row) = (device.eval(coordinate((9000, 1), 0))?, device.eval(coordinate((1, 4000), 1))?);
+        let mut wide = device.zeros::<i64, _>((9000, 8000))?;
+        wide.slice_mut(twinpath::s![.., ..;2])?.assign_matmul(&column, &row)?;
+        assert_eq!(wide.slice(twinpath::s![.., ..;2])?.not_equal(&column * &row).sum()?.item()?, 0);
         Ok(())
     });
 }

@@ -1,196 +1,195 @@
-//! Fourier transforms, one axis at a time: rustfft and realfft do each line, and threads share the lines.
-//!
-//! rustfft picks its own instruction set. A line's result does not depend on which thread takes it.
+//! Fourier transforms. Each lane of a vector holds a line, so a line's arithmetic is the same whatever lies beside it.
 
-pub(crate) mod plans;
+mod lanes;
+mod stage;
 
 use std::ops::Range;
 use std::slice;
-use std::sync::{Arc, OnceLock};
 
-use realfft::RealFftPlanner;
-use rustfft::{FftDirection, FftNum, FftPlanner};
-use twinpath_core::backend::{Fft, FftKind, HostBuffer};
-use twinpath_core::{Complex, Component, DType, Result};
+use twinpath_core::backend::{Fft, Form, Lines, StridedPlace};
+use twinpath_core::math::fourier::times;
+use twinpath_core::{Complex, cast};
 
-use crate::memory::CACHE_LINE;
-use crate::{CpuBackend, unsupported};
+use self::lanes::{Stored, Tiles};
+use self::stage::Stage;
+use crate::CpuBackend;
+use crate::memory::Scratch;
+use crate::simd::Simd;
+use crate::vector::{Vector, with_vector};
+use crate::workers::pieces;
 
-/// Lines that cross the rows are gathered this many bytes of a row at a time,
-const TILE_ROW_BYTES: usize = 2 * CACHE_LINE;
+/// Lines that lie across memory are taken several tiles at a time, which must stay in L2.
+const GROUP_BYTES: usize = 256 << 10;
+const MOST_TILES: usize = 8;
 
-/// or fewer, if they would then be more than this together.
-const TILE_BYTES: usize = 1 << 20;
-
-pub(crate) fn run(backend: &CpuBackend, job: &Fft<'_>) -> Result<()> {
-    match job.dtype {
-        DType::F32 => run_in::<f32>(backend, job),
-        DType::F64 => run_in::<f64>(backend, job),
-        other => Err(unsupported(job.kind, other)),
-    }
+pub(crate) fn run(backend: &CpuBackend, job: &Fft<'_>) {
+    // SAFETY: the vector is one that the backend's level has, of the job's precision.
+    with_vector!(backend.simd, job.dtype, V => unsafe { in_groups::<V>(backend, job) });
 }
 
-fn run_in<F: Component + FftNum>(backend: &CpuBackend, job: &Fft<'_>) -> Result<()> {
-    let (&len, outer) = job.shape.split_last().expect("a transform has an axis");
-    let (source, destination) = (job.source.address(), job.destination.address());
-    let (rows, half) = (job.batch * outer.iter().product::<usize>(), len / 2 + 1);
-    let key = (job.kind, F::DTYPE, len);
-    // Transforms the spectrum at `address` along every axis but the last, which is `columns` long.
-    let outer_axes = |address: usize, columns: usize, kind: FftKind| {
-        (0..outer.len()).rev().try_for_each(|axis| {
-            let shape = [
-                job.batch * outer[..axis].iter().product::<usize>(),
-                outer[axis],
-                outer[axis + 1..].iter().product::<usize>() * columns,
-            ];
-            // SAFETY: this is the shape of the spectrum, which is filled by now and is this job's to overwrite.
-            unsafe { across_rows::<F>(backend, kind, address, shape) }
-        })
-    };
-    match job.kind {
-        FftKind::Forward | FftKind::Inverse => {
-            let plan = complex_plan::<F>(backend, job.kind, len);
-            share(backend, rows, len, plan.get_inplace_scratch_len(), |rows, scratch| {
-                for row in rows {
-                    // SAFETY: both sides have this row, which no other task touches, and they are the same or apart.
-                    let line = unsafe {
-                        let line = element::<Complex<F>>(destination, row * len);
-                        if source != destination {
-                            line.copy_from_nonoverlapping(element(source, row * len), len);
-                        }
-                        slice::from_raw_parts_mut(line, len)
-                    };
-                    plan.process_with_scratch(line, scratch);
-                }
-            })?;
-            outer_axes(destination, len, job.kind)
-        }
-        FftKind::RealToComplex => {
-            let plan = backend.fft_plans.get(key, || RealFftPlanner::<F>::new().plan_fft_forward(len));
-            share(backend, rows, len, half + plan.get_scratch_len(), |rows, scratch| {
-                // realfft overwrites its input, so it gets a copy.
-                let (copy, scratch) = scratch.split_at_mut(half);
-                for row in rows {
-                    // SAFETY: `half` complex elements hold `len` parts. Both sides have this row, which no other
-                    // task touches.
-                    let (input, output) = unsafe {
-                        let input = slice::from_raw_parts_mut(copy.as_mut_ptr().cast::<F>(), len);
-                        input.copy_from_slice(slice::from_raw_parts(element(source, row * len), len));
-                        (input, zeroed(destination, row * half, half))
-                    };
-                    plan.process_with_scratch(input, output, scratch).expect("the lengths are the plan's");
-                }
-            })?;
-            outer_axes(destination, half, FftKind::Forward)
-        }
-        FftKind::ComplexToReal => {
-            outer_axes(source, half, FftKind::Inverse)?;
-            let plan = backend.fft_plans.get(key, || RealFftPlanner::<F>::new().plan_fft_inverse(len));
-            share(backend, rows, len, plan.get_scratch_len(), |rows, scratch| {
-                for row in rows {
-                    // SAFETY: both sides have this row, which no other task touches, and the source may be overwritten.
-                    let (input, output) = unsafe {
-                        let input = slice::from_raw_parts_mut(element::<Complex<F>>(source, row * half), half);
-                        (input, zeroed(destination, row * len, len))
-                    };
-                    input[0].im = F::zero();
-                    if len % 2 == 0 {
-                        input[half - 1].im = F::zero();
-                    }
-                    plan.process_with_scratch(input, output, scratch).expect("the lengths and the ends are right");
-                }
-            })
-        }
-    }
-}
-
-/// Transforms along the middle axis of `shape`, in place.
-///
 /// # Safety
 ///
-/// `address` holds that many complex elements in C order, which nothing else uses meanwhile.
-unsafe fn across_rows<F: Component + FftNum>(
-    backend: &CpuBackend,
-    kind: FftKind,
-    address: usize,
-    [planes, len, columns]: [usize; 3],
-) -> Result<()> {
-    let (plan, size) = (complex_plan::<F>(backend, kind, len), size_of::<Complex<F>>());
-    // Lines a power of 2 apart would compete for one set of the cache.
-    let pitch = len + CACHE_LINE / size;
-    let width = (TILE_BYTES / (pitch * size)).clamp(1, TILE_ROW_BYTES / size).min(columns);
-    let tiles_across = columns.div_ceil(width);
-    share(
-        backend,
-        planes * tiles_across,
-        width * len,
-        width * pitch + plan.get_inplace_scratch_len(),
-        |tiles, scratch| {
-            let (lines, scratch) = scratch.split_at_mut(width * pitch);
-            for tile in tiles {
-                let (plane, first) = (tile / tiles_across, tile % tiles_across * width);
-                let width = width.min(columns - first);
-                // SAFETY: the tiles cover the array once, and one row of a tile is borrowed at a time.
-                let row = |index: usize| unsafe {
-                    slice::from_raw_parts_mut(
-                        element::<Complex<F>>(address, (plane * len + index) * columns + first),
-                        width,
-                    )
-                };
-                for index in 0..len {
-                    row(index).iter().enumerate().for_each(|(line, &value)| lines[line * pitch + index] = value);
-                }
-                for line in lines.chunks_mut(pitch).take(width) {
-                    plan.process_with_scratch(&mut line[..len], scratch);
-                }
-                for index in 0..len {
-                    row(index).iter_mut().enumerate().for_each(|(line, value)| *value = lines[line * pitch + index]);
-                }
-            }
-        },
-    )
-}
-
-fn complex_plan<F: Component + FftNum>(backend: &CpuBackend, kind: FftKind, len: usize) -> Arc<dyn rustfft::Fft<F>> {
-    let direction = if kind == FftKind::Forward { FftDirection::Forward } else { FftDirection::Inverse };
-    backend.fft_plans.get((kind, F::DTYPE, len), || FftPlanner::new().plan_fft(len, direction))
-}
-
-/// Shares `items` of `item_len` elements among tasks. Each task gets scratch, which counts against the memory limit.
-fn share<F: Component>(
-    backend: &CpuBackend,
-    items: usize,
-    item_len: usize,
-    scratch_len: usize,
-    work: impl Fn(Range<usize>, &mut [Complex<F>]) + Sync,
-) -> Result<()> {
-    /// An element takes about as long as moving it this many times.
-    const PASSES: usize = 4;
-    let (failure, size) = (OnceLock::new(), size_of::<Complex<F>>());
-    backend.workers.split(items, item_len.saturating_mul(PASSES * size), &|range| {
-        let task = || {
-            let _reservation = backend.ledger.reserve(scratch_len.saturating_mul(size))?;
-            HostBuffer::zeroed_vec(scratch_len).map(|mut scratch| work(range, &mut scratch))
-        };
-        if let Err(error) = task() {
-            failure.get_or_init(|| error);
+/// The processor has `V`, which holds the job's numbers.
+unsafe fn in_groups<V: Vector>(backend: &CpuBackend, job: &Fft<'_>) {
+    let ([lines, len], stages) = (job.extent(), Stage::all(job.radices));
+    // A pitch that is a power of two would put the tiles' elements in the same sets of the cache.
+    let (pitch, all_tiles) = (len | 1, lines.div_ceil(V::LANES));
+    let tile_bytes = pitch * size_of::<Complex<V>>();
+    let lies_across = [job.source, job.destination].iter().any(|side| side.array.of_matrix()[1].abs() > 1);
+    let tiles = if lies_across { (GROUP_BYTES / tile_bytes).clamp(1, MOST_TILES).min(all_tiles) } else { 1 };
+    let group = tiles * V::LANES;
+    backend.workers.split(lines.div_ceil(group), tiles * tile_bytes * (2 + stages.len()), &|groups| {
+        let mut scratch = Scratch::default();
+        let first = scratch.room((2 * tiles + 1) * tile_bytes).cast::<Complex<V>>();
+        let worker = Worker { simd: backend.simd, job, stages: &stages, len, pitch, first, tiles };
+        // SAFETY: the scratch has this room. Zeros are numbers, so lanes that hold no line do no harm. The groups are apart.
+        unsafe {
+            first.write_bytes(0, (2 * tiles + 1) * pitch);
+            pieces(groups.start * group..lines.min(groups.end * group), group)
+                .for_each(|lines| worker.transform(lines));
         }
     });
-    failure.into_inner().map_or(Ok(()), Err)
 }
 
-fn element<T>(address: usize, index: usize) -> *mut T {
-    (address as *mut T).wrapping_add(index)
+struct Worker<'a, V: Vector> {
+    simd: Simd,
+    job: &'a Fft<'a>,
+    stages: &'a [Stage<V::Part>],
+    len: usize,
+    pitch: usize,
+    /// A spare tile, the group's `tiles`, and as many for its factors.
+    first: *mut Complex<V>,
+    tiles: usize,
+}
+
+impl<V: Vector> Worker<'_, V> {
+    fn stored<'a>(&'a self, side: &'a Lines<'a>) -> Stored<'a> {
+        let parts = if side.form == Form::Real { 1 } else { 2 };
+        Stored { array: &side.array, batch: self.job.batch, len: side.stored_len(), parts }
+    }
+
+    fn tiles_from(&self, tile: usize) -> Tiles<V> {
+        Tiles { first: self.first.wrapping_add(tile * self.pitch), pitch: self.pitch }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`in_groups`]. The lines are no more than a group, and nothing else touches them in the destination.
+    unsafe fn transform(&self, lines: Range<usize>) {
+        let (job, simd, count) = (self.job, self.simd, lines.len().div_ceil(V::LANES));
+        // An odd number of stages moves each tile into the place of the one before it.
+        let (read, written) = (1, 1 - self.stages.len() % 2);
+        let tile = |number| self.tiles_from(number).first;
+        // SAFETY: the caller's promise. Every tile is initialised and as long as a line, and only one slice lives at a time.
+        unsafe {
+            self.stored(&job.source).copy::<V, false>(simd, lines.clone(), self.tiles_from(read));
+            for number in 0..count {
+                let line = slice::from_raw_parts_mut(tile(read + number), self.len);
+                V::run(
+                    simd,
+                    #[inline(always)]
+                    || complete(job, line),
+                );
+            }
+            self.multiply(job.before, job.source.len, &lines, read);
+            for number in 0..count {
+                let spare = if written == read { 0 } else { written + number };
+                let mut sides = [tile(read + number), tile(spare)];
+                for stage in self.stages {
+                    stage.run(simd, job.twiddles.address() as _, sides[0], sides[1]);
+                    sides.reverse();
+                }
+            }
+            self.multiply(job.after, job.destination.stored_len(), &lines, written);
+            for number in 0..count {
+                let line = slice::from_raw_parts_mut(tile(written + number), job.destination.stored_len());
+                V::run(
+                    simd,
+                    #[inline(always)]
+                    || finish(job, line),
+                );
+            }
+            self.stored(&job.destination).copy::<V, true>(simd, lines, self.tiles_from(written));
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`transform`](Self::transform). The factors have `len` elements, and the lines start at `first_tile`.
+    unsafe fn multiply(&self, factors: &[StridedPlace<'_>], len: usize, lines: &Range<usize>, first_tile: usize) {
+        let (values, tiles) = (self.tiles_from(first_tile), self.tiles_from(1 + self.tiles));
+        for array in factors {
+            // SAFETY: the caller's promise, and the factors have tiles of their own.
+            unsafe {
+                Stored { array, batch: self.job.batch, len, parts: 2 }.copy::<V, false>(
+                    self.simd,
+                    lines.clone(),
+                    tiles,
+                );
+                for start in (0..lines.len().div_ceil(V::LANES)).map(|tile| tile * self.pitch) {
+                    let values = slice::from_raw_parts_mut(values.first.add(start), len);
+                    let factors = slice::from_raw_parts(tiles.first.add(start), len);
+                    V::run(
+                        self.simd,
+                        #[inline(always)]
+                        || {
+                            for (value, factor) in values.iter_mut().zip(factors) {
+                                *value = times(*value, *factor);
+                            }
+                        },
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Makes whole lines of what the source stores.
+///
+/// # Safety
+///
+/// The processor has `V`.
+#[inline(always)]
+unsafe fn complete<V: Vector>(job: &Fft<'_>, line: &mut [Complex<V>]) {
+    // SAFETY: the caller's promise.
+    let (zero, len) = (unsafe { V::splat(Default::default()) }, job.source.len);
+    let (line, padding) = line.split_at_mut(len);
+    padding.fill(Complex::new(zero, zero));
+    match job.source.form {
+        Form::Complex => {}
+        Form::Real => line.iter_mut().for_each(|element| element.im = zero),
+        Form::Half => {
+            make_ends_real(line, len, zero);
+            for k in 1..len.div_ceil(2) {
+                line[len - k] = Complex::new(line[k].re, -line[k].im);
+            }
+        }
+    }
+    if job.is_inverse {
+        for element in line {
+            element.im = -element.im;
+        }
+    }
 }
 
 /// # Safety
 ///
-/// These elements can be written, nothing else uses them meanwhile, and zero bytes are a valid `T`.
-unsafe fn zeroed<'a, T>(address: usize, start: usize, len: usize) -> &'a mut [T] {
-    let first = element::<T>(address, start);
+/// The processor has `V`.
+#[inline(always)]
+unsafe fn finish<V: Vector>(job: &Fft<'_>, line: &mut [Complex<V>]) {
     // SAFETY: the caller's promise.
-    unsafe {
-        first.write_bytes(0, len);
-        slice::from_raw_parts_mut(first, len)
+    let (zero, scale) = unsafe { (V::splat(Default::default()), V::splat(cast(job.scale))) };
+    let imaginary_scale = if job.is_inverse { -scale } else { scale };
+    for element in &mut *line {
+        *element = Complex::new(element.re.fma(scale, zero), element.im.fma(imaginary_scale, zero));
     }
+    if job.destination.form == Form::Half {
+        make_ends_real(line, job.destination.len, zero);
+    }
+}
+
+#[inline(always)]
+fn make_ends_real<V: Copy>(half: &mut [Complex<V>], len: usize, zero: V) {
+    half[0].im = zero;
+    half[if len.is_multiple_of(2) { len / 2 } else { 0 }].im = zero;
 }

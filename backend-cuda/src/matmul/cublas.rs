@@ -29,13 +29,13 @@ type Raw = *mut c_void;
 const SUCCESS: Status = 0;
 const ALLOC_FAILED: Status = 3;
 
-/// `cublasGemmEx_64`. Each matrix is an address, a type and a pitch.
+/// `cublasGemmStridedBatchedEx_64`. Each matrix is an address, a type, a pitch and the step to the next of its batch.
 #[rustfmt::skip]
 type Gemm = unsafe extern "C" fn(
     Raw, c_int, c_int, i64, i64, i64,
-    *const c_void, usize, c_int, i64, usize, c_int, i64,
-    *const c_void, usize, c_int, i64,
-    c_int, c_int,
+    *const c_void, usize, c_int, i64, i64, usize, c_int, i64, i64,
+    *const c_void, usize, c_int, i64, i64,
+    i64, c_int, c_int,
 ) -> Status;
 
 /// What a device keeps for its products.
@@ -74,7 +74,7 @@ impl Functions {
                 destroy: library.function("cublasDestroy_v2")?,
                 set_stream: library.function("cublasSetStream_v2")?,
                 describe: library.function("cublasGetStatusString")?,
-                gemm: library.function("cublasGemmEx_64")?,
+                gemm: library.function("cublasGemmStridedBatchedEx_64")?,
             })
         }
     }

@@ -28,7 +28,6 @@ const ROWS: &[(&str, Row)] = &[
     ("matrix/rank-1", rank_one),
     ("matrix/matvec-f16", |bench, row| half_product(bench, row, false)),
     ("matrix/matvec-t-f16", |bench, row| half_product(bench, row, true)),
-    ("matrix/matmul", matmul),
     ("matrix/uniform", uniform),
     ("train/784-128-10", |bench, row| step(bench, row, [784, 128, 10])),
     ("train/3072-10000-10", |bench, row| step(bench, row, [3072, 10_000, 10])),
@@ -130,15 +129,6 @@ fn half_product(bench: &Bench, row: &str, is_transposed: bool) -> Outcome {
         check(row, &[y.get(at)?], |_| dot)?;
     }
     time(bench, row, 2 * matrix.len(), || y.assign_matvec(&matrix, &x))
-}
-
-fn matmul(bench: &Bench, row: &str) -> Outcome {
-    let side = if bench.is_gpu() { 4096 } else { 1024 };
-    let (a, b) = (bench.random((side, side), 1)?, bench.random((side, side), 2)?);
-    let mut product = a.matmul(&b)?;
-    let error = (product.column(side - 1)? / a.matvec(&b.column(side - 1)?)? - 1.0).abs().max()?.item()?;
-    check(row, &[error < 1e-5], |_| true)?;
-    time(bench, row, 0, || product.assign_matmul(&a, &b))
 }
 
 fn uniform(bench: &Bench, row: &str) -> Outcome {

@@ -9,6 +9,7 @@ mod count;
 mod fft;
 mod map;
 mod math;
+mod matmul;
 mod matrices;
 mod matvec;
 mod programs;
@@ -37,6 +38,7 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     complex::run(bench)?;
     fft::run(bench)?;
     convolve::run(bench)?;
+    matmul::run(bench)?;
     matrices::run(bench)?;
     count::run(bench)?;
     columns::run(bench)?;

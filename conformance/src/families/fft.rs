@@ -3,10 +3,13 @@
 use std::f64::consts::{PI, TAU};
 
 use proptest::prelude::*;
+use twinpath_core::backend::order;
 use twinpath_core::ndarray::{ArrayD, Axis, IxDyn, Slice};
-use twinpath_core::{Array, Complex, Component, Element, Filter, cast, coordinate, s};
+use twinpath_core::{
+    Array, Complex, Component, Device, Element, FftOptions, Filter, Norm, Result, cast, coordinate, s,
+};
 
-use super::complex::random;
+use super::complex::{parts, random};
 use crate::check::{Checklist, Context, Outcome};
 use crate::window::{Placement, Window};
 
@@ -16,6 +19,7 @@ pub(super) fn plan(plan: &mut Checklist) {
     plan.add("a known spectrum, inverted twice", known_spectrum);
     plan_for::<f32>(plan);
     plan_for::<f64>(plan);
+    plan.add("three passes", three_passes);
     plan.add("shifts", shifts);
     plan.add_large("a transform past 2^32 bytes", 28 << 30, huge_transform);
 }
@@ -50,6 +54,17 @@ fn plan_for<F: Component>(plan: &mut Checklist) {
             transforms::<F>(cx, &placement.of(shape), axes)
         })
     });
+    // Every radix, alone and after others, and lines that fill fast memory.
+    for lens in [&[3, 4, 5, 7, 8, 9, 10, 11][..], &[12, 13, 14, 15, 16, 17, 60, 256], &[512, 1001, 1024, 3375]] {
+        plan.add(format!("{} lengths {lens:?}", F::DTYPE), move |cx| {
+            lens.iter().try_for_each(|&len| lines::<F>(cx, len, 19))
+        });
+    }
+    // Several passes, and convolutions of one pass and of several.
+    for len in [4096, 8192, 15_625, 16_384, 4093, 10_007, 65_536, 100_000] {
+        plan.add(format!("{} length {len}", F::DTYPE), move |cx| lines::<F>(cx, len, 2));
+    }
+    plan.add(format!("{} lengths and norms", F::DTYPE), options::<F>);
     plan.add(format!("{} filters", F::DTYPE), filters::<F>);
 }
 
@@ -87,16 +102,19 @@ fn exact<T: Element>(shape: &[usize], values: Vec<T>) -> Exact {
     Exact::from_shape_vec(shape, values.into_iter().map(cast).collect()).expect("the lengths agree")
 }
 
+/// The sums that stand for the truth have rounding errors of their own in f64.
+fn tolerance<T: Element>() -> f64 {
+    if T::DTYPE.part_type().size() == 4 { 1e-6 } else { 1e-14 }
+}
+
 /// The error's root mean square must be a few roundings of the result's.
 fn near<T: Element>(cx: &Context, what: &str, found: &Array<T>, expected: &Exact) -> Outcome {
     let lens = |shape: &[usize]| shape.iter().map(|&len| len as u64).collect::<Vec<_>>();
     cx.same(format_args!("the shape of {what}"), &lens(found.shape()), &lens(expected.shape()))?;
     cx.same(format_args!("whether {what} is in C order"), &[found.is_contiguous()], &[true])?;
     let norm = |values: &Exact| values.iter().map(Complex::norm_sqr).sum::<f64>().sqrt();
-    // The sums that stand for the truth have rounding errors of their own in f64.
-    let tolerance = if T::DTYPE.part_type().size() == 4 { 1e-6 } else { 1e-14 };
     let error = norm(&(exact(found.shape(), found.to_vec()?) - expected));
-    cx.close(format_args!("the error of {what}"), error, 0.0, tolerance * norm(expected))
+    cx.close(format_args!("the error of {what}"), error, 0.0, tolerance::<T>() * norm(expected))
 }
 
 fn transforms<F: Component>(cx: &Context, window: &Window, axes: &[usize]) -> Outcome {
@@ -105,6 +123,14 @@ fn transforms<F: Component>(cx: &Context, window: &Window, axes: &[usize]) -> Ou
     let pools = [cx.device().upload(&complex_pool)?.into_any(), cx.device().upload(&real_pool)?.into_any()];
     let (z, x) = (window.view(&pools[0])?.into_typed::<Complex<F>>()?, window.view(&pools[1])?.into_typed::<F>()?);
     let (exact_z, exact_x) = (exact(z.shape(), window.read(&complex_pool)), exact(x.shape(), window.read(&real_pool)));
+    cx.agree("the bits of all four transforms", |device| {
+        let pool = device.upload(&complex_pool)?.into_any();
+        let z = window.view(&pool)?.into_typed::<Complex<F>>()?;
+        let len = z.shape()[axes[axes.len() - 1]];
+        let spectra = [z.fft(axes)?, z.ifft(axes)?, z.real().eval()?.rfft(axes)?];
+        let spectra = spectra.iter().map(Array::to_vec).collect::<Result<Vec<_>>>()?.concat();
+        Ok([parts(&spectra), z.irfft(axes, 2 * len - 1)?.to_vec()?].concat())
+    })?;
     near(cx, "fft", &z.fft(axes)?, &dft(&exact_z, axes, -1.0))?;
     near(cx, "ifft", &z.ifft(axes)?, &dft(&exact_z, axes, 1.0))?;
 
@@ -123,6 +149,63 @@ fn transforms<F: Component>(cx: &Context, window: &Window, axes: &[usize]) -> Ou
         &window.read(&complex_pool).iter().map(|z| z.im).collect::<Vec<_>>(),
     )?;
     cx.same("the real input afterwards", &x.to_vec()?, &window.read(&real_pool))
+}
+
+/// Some elements of a line's spectrum against the defining sum, with an error as for [`near`].
+fn near_at_some<F: Component>(cx: &Context, what: &str, line: &[Complex<F>], spectrum: &[Complex<F>]) -> Outcome {
+    let len = line.len();
+    let norm = line.iter().map(|&z| cast::<_, Complex<f64>>(z).norm_sqr()).sum::<f64>().sqrt();
+    let picks = if len > 1 << 20 { 2 } else { 8 };
+    let error = |k: usize| {
+        let term = |(j, &z)| cast::<_, Complex<f64>>(z) * Complex::cis(-TAU * (j * k % len) as f64 / len as f64);
+        (order::sum(&line.iter().enumerate().map(term).collect::<Vec<_>>()) - cast::<_, Complex<f64>>(spectrum[k]))
+            .norm_sqr()
+    };
+    let mean = (0..picks).map(|pick| error((len - 1) * (pick + 1) / picks)).sum::<f64>() / picks as f64;
+    cx.close(format_args!("the error of {what} of {len}"), mean.sqrt(), 0.0, tolerance::<F>() * norm)
+}
+
+/// A line has the same bits on both devices, alone, in a batch, and across memory.
+fn lines<F: Component>(cx: &Context, len: usize, count: usize) -> Outcome {
+    let values = random::<F>(cx, count * len);
+    let last = &values[(count - 1) * len..];
+    let rows = |device: &Device| device.upload(&values)?.into_shape((count, len));
+    let spectra = cx.agree(format_args!("rows of {len}"), |device| Ok(parts(&rows(device)?.fft(&[1])?.to_vec()?)))?;
+    let z = rows(cx.device())?;
+    cx.same(format_args!("columns of {len}"), &parts(&z.transpose()?.fft(&[0])?.t().to_vec()?), &spectra)?;
+    let alone = cx.device().upload(last)?.fftn()?.to_vec()?;
+    cx.same(format_args!("one line of {len}"), &parts(&alone), &spectra[2 * (count - 1) * len..])?;
+    near_at_some(cx, "fft", last, &alone)?;
+    near(cx, "ifft of fft", &z.fft(&[1])?.ifft(&[1])?.into_dyn(), &exact(&[count, len], values.clone()))?;
+
+    let real: Vec<_> = values.iter().map(|z| z.re).collect();
+    cx.agree(format_args!("real rows of {len}"), |device| {
+        let half = device.upload(&real)?.into_shape((count, len))?.rfft(&[1])?;
+        Ok([parts(&half.to_vec()?), half.irfft(&[1], len)?.to_vec()?].concat())
+    })?;
+    near(cx, "irfft of rfft", &z.real().eval()?.rfft(&[1])?.irfft(&[1], len)?.into_dyn(), &exact(&[count, len], real))
+}
+
+/// The reference would take long here, and every pass is of a kind that has been held against it.
+fn three_passes(cx: &Context) -> Outcome {
+    let line = random::<f32>(cx, 3 << 22);
+    near_at_some(cx, "fft", &line, &cx.device().upload(&line)?.fftn()?.to_vec()?)
+}
+
+fn options<F: Component>(cx: &Context) -> Outcome {
+    let values = random::<F>(cx, 6 * 10);
+    let (z, exact_z) = (cx.device().upload(&values)?.into_shape(&[6, 10][..])?, exact(&[6, 10], values));
+    let resized = |shape: &[usize]| Exact::from_shape_fn(shape, |at| exact_z.get(at).copied().unwrap_or_default());
+    for (norm, power) in [(Norm::Backward, 0.0), (Norm::Ortho, 0.5), (Norm::Forward, 1.0)] {
+        let (options, scale) = (FftOptions::new().lengths(&[7, 9]).norm(norm), Complex::from(63_f64.powf(power)));
+        near(cx, "fft", &z.fft_with(&[1, 0], &options)?, &(dft(&resized(&[9, 7]), &[0, 1], -1.0) / scale))?;
+        near(cx, "ifft", &z.ifft_with(&[1, 0], &options)?, &(dft(&resized(&[9, 7]), &[0, 1], 1.0) * scale))?;
+        let whole = dft(&resized(&[7, 9]).mapv(|z| z.re.into()), &[0, 1], -1.0) / scale;
+        let half = whole.slice_axis(Axis(1), Slice::from(..5)).to_owned();
+        near(cx, "rfft", &z.real().eval()?.rfft_with(&[0, 1], &options)?, &half)?;
+        near(cx, "irfft", &z.irfft_with(&[0, 1], &options)?, &(real_inverse(&resized(&[7, 5]), &[0, 1], 9) * scale))?;
+    }
+    near(cx, "irfft to an even length", &z.irfft_with(&[1], &FftOptions::new())?, &real_inverse(&exact_z, &[1], 18))
 }
 
 fn known_spectrum(cx: &Context) -> Outcome {

@@ -16,7 +16,7 @@ use self::access::{Access, Cow, Exclusive, Owned, Shared, Storage};
 use crate::backend::Place;
 use crate::error::{Result, bail};
 use crate::layout::{Layout, ShapeText, checked_len};
-use crate::{DType, Device, Element, Error, Untyped};
+use crate::{DType, Device, Element, Error, ErrorKind, Untyped};
 
 /// An n-dimensional array on a [`Device`]. Programs name it as [`Array`], [`Vector`], [`Matrix`] or a view.
 ///
@@ -177,7 +177,13 @@ impl Device {
 
     /// A C-order array that the caller must fill before it lets anyone read it.
     pub(crate) fn uninit<T, D>(&self, dtype: DType, shape: &[usize]) -> Result<Array<T, D>> {
-        let buffer = self.backend().allocate(dtype, checked_len(shape, dtype)?)?;
+        let len = checked_len(shape, dtype)?;
+        let buffer = match self.backend().allocate(dtype, len) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory && self.tables().clear() => {
+                self.backend().allocate(dtype, len)
+            }
+            result => result,
+        }?;
         let storage = Storage::new(buffer, self);
         Ok(Array::from_parts(Owned(storage), Layout::contiguous(shape), dtype))
     }

@@ -57,3 +57,25 @@ impl Place<'_> {
         self.buffer.address.wrapping_add_signed(self.byte_offset)
     }
 }
+
+/// An array within a buffer. Its descriptor gives the shape and the type.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct StridedPlace<'a> {
+    /// The first element.
+    pub place: Place<'a>,
+    /// For each axis, the elements from one index to the next. Those of an array that is only read may be 0.
+    pub strides: &'a [isize],
+}
+
+impl StridedPlace<'_> {
+    /// The elements from the first to a position of the leading axes, which have this shape and count in C order.
+    pub fn offset(&self, shape: &[usize], mut position: usize) -> isize {
+        let mut offset = 0;
+        for (&len, &stride) in shape.iter().zip(self.strides).rev().filter(|(len, _)| **len > 1) {
+            offset += (position % len) as isize * stride;
+            position /= len;
+        }
+        offset
+    }
+}

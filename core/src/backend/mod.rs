@@ -25,17 +25,17 @@ mod transfer;
 use std::any::Any;
 
 use self::pipeline::{Operations, Queue};
-pub use buffer::{Buffer, Place};
+pub use buffer::{Buffer, Place, StridedPlace};
 pub use convolve::{Convolve, VoxelBox};
 pub use count::CountKeywords;
 pub use evaluation::{Evaluation, Input, Source, Table};
-pub use fft::{Fft, FftKind};
+pub use fft::{Fft, Form, Lines};
 pub use gather::Gather;
 pub use host::HostBuffer;
 pub use info::{DeviceInfo, GpuInfo};
 pub use keyword_table::{Characters, KeywordTable};
 pub use map::{Map, MapRows};
-pub use matmul::{Accumulation, BlasMatrix, MatMul};
+pub use matmul::{Accumulation, MatMul};
 pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
 pub use pipeline::{Block, Pipeline};
 pub use reduce::{Level, Reduce};
@@ -136,13 +136,20 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
         Err(unsupported(self, "gathers"))
     }
 
-    /// Multiplies two matrices.
-    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
-        let _ = job;
-        Err(unsupported(self, "matrix-matrix products"))
+    /// Whether products of this type should come with no fixed order, since the backend has a faster way. It may say
+    /// so only if the caller has asked for the fastest product, or has asked the backend itself to give up the bits.
+    fn reorders_products(&self, dtype: DType, wants_fastest: bool) -> bool {
+        let _ = (dtype, wants_fastest);
+        false
     }
 
-    /// Computes a batch of Fourier transforms.
+    /// Multiplies a batch of matrices.
+    fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "matrix products"))
+    }
+
+    /// Computes a batch of short Fourier transforms.
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "Fourier transforms"))

@@ -1,23 +1,22 @@
-//! The axes of a transform: checking them, and moving them to the end, where backends want them.
+//! The axes of a transform: checking them, and taking them in turn.
 
-use ndarray::Dimension;
+use std::cmp::Reverse;
 
-use crate::access::Access;
+use super::lines;
+use super::options::Norm;
+use super::pass::{Direction, Side};
+use crate::backend::Form;
 use crate::error::{Result, bail};
-use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
-use crate::{AnyArray, AnyView, Array, ArrayBase, DType, Scalar};
-
-const MOST_AXES: usize = 3;
+use crate::{AnyArray, AnyView};
 
 pub(super) struct Axes {
-    /// The shape of the signal, in the caller's order.
+    /// The shape of the signal.
     shape: Shape,
-    /// The axes that are left alone, then those that are transformed.
-    order: Shape,
-    kept: usize,
-    /// Whether the signal is real, so that the last axis in the order is halved.
-    pub(super) is_real: bool,
+    /// The axis that a real signal's spectrum has half of.
+    halved: Option<usize>,
+    /// The other transformed axes, the last first.
+    whole: Shape,
 }
 
 pub(super) fn check_axes(operation: &str, shape: &[usize], axes: &[usize]) -> Result<()> {
@@ -35,75 +34,88 @@ pub(super) fn check_axes(operation: &str, shape: &[usize], axes: &[usize]) -> Re
 impl Axes {
     pub(super) fn new(operation: &str, shape: &[usize], axes: &[usize], is_real: bool) -> Result<Self> {
         check_axes(operation, shape, axes)?;
-        if !(1..=MOST_AXES).contains(&axes.len()) {
-            let (count, shape) = (axes.len(), ShapeText(shape));
-            bail!(Shape, "{operation}: a transform is over 1 to {MOST_AXES} axes, not {count}; the shape is {shape}");
+        if axes.is_empty() {
+            bail!(Shape, "{operation}: a transform needs at least one axis; the shape is {}", ShapeText(shape));
         }
         if let Some(axis) = axes.iter().find(|&&axis| shape[axis] == 0) {
             bail!(Empty, "{operation}: axis {axis} of shape {} has no elements", ShapeText(shape));
         }
-        let mut order: Shape = (0..shape.len()).filter(|axis| !axes.contains(axis)).collect();
-        let kept = order.len();
-        order.extend_from_slice(axes);
-        // Only the halved axis has a role of its own. Sorting the others may save a copy.
-        order[kept..shape.len() - usize::from(is_real)].sort_unstable();
-        Ok(Self { shape: Shape::from_slice(shape), order, kept, is_real })
+        let mut whole = Shape::from_slice(axes);
+        let halved = if is_real { whole.pop() } else { None };
+        whole.sort_unstable_by_key(|&axis| Reverse(axis));
+        Ok(Self { shape: Shape::from_slice(shape), halved, whole })
     }
 
     pub(super) fn shape(&self) -> &[usize] {
         &self.shape
     }
 
-    pub(super) fn transformed(&self) -> &[usize] {
-        &self.order[self.kept..]
+    pub(super) fn transformed(&self) -> impl Iterator<Item = usize> {
+        self.whole.iter().rev().copied().chain(self.halved)
     }
 
     pub(super) fn is_halved(&self, axis: usize) -> bool {
-        self.is_real && self.order.last() == Some(&axis)
+        self.halved == Some(axis)
     }
 
-    /// In the caller's order.
     pub(super) fn spectrum_shape(&self) -> Shape {
         self.shape.iter().enumerate().map(|(axis, &len)| if self.is_halved(axis) { len / 2 + 1 } else { len }).collect()
     }
 
-    /// A shape with the transformed axes moved last.
-    pub(super) fn ordered(&self, shape: &[usize]) -> Shape {
-        self.order.iter().map(|&axis| shape[axis]).collect()
+    pub(super) fn forward(&self, signal: &AnyView<'_>, norm: Norm) -> Result<AnyArray> {
+        let spectrum = signal.device().uninit(signal.dtype().complex_type(), &self.spectrum_shape())?;
+        self.in_turn(self.halved.iter().chain(&self.whole), [signal, &spectrum.view()], norm, false)?;
+        Ok(spectrum)
     }
 
-    /// The number of transforms, and the shape of each without the axes of length 1 that can go.
-    pub(super) fn blocks(&self) -> (usize, Shape) {
-        let matters = |&&axis: &&usize| self.shape[axis] > 1 || self.is_halved(axis);
-        let mut block: Shape = self.transformed().iter().filter(matters).map(|&axis| self.shape[axis]).collect();
-        if block.is_empty() {
-            block.push(1);
+    pub(super) fn inverse(&self, spectrum: &AnyView<'_>, norm: Norm) -> Result<AnyArray> {
+        if self.whole.is_empty() {
+            return self.real_signal(spectrum, norm);
         }
-        (self.order[..self.kept].iter().map(|&axis| self.shape[axis]).product(), block)
+        let work: AnyArray = spectrum.device().uninit(spectrum.dtype(), spectrum.shape())?;
+        self.in_turn(&self.whole, [spectrum, &work.view()], norm, true)?;
+        if self.halved.is_some() { self.real_signal(&work.view(), norm) } else { Ok(work) }
     }
 
-    pub(super) fn inverse_scale(&self, dtype: DType) -> Graph<'static> {
-        let count: f64 = self.transformed().iter().map(|&axis| self.shape[axis] as f64).product();
-        Graph::scalar(Scalar::F64(1.0 / count).cast_to(dtype))
+    /// The same with no copy of the spectrum.
+    pub(super) fn inverse_of_own(&self, spectrum: AnyArray) -> Result<AnyArray> {
+        self.in_turn(&self.whole, [&spectrum.view(); 2], Norm::Backward, true)?;
+        if self.halved.is_some() { self.real_signal(&spectrum.view(), Norm::Backward) } else { Ok(spectrum) }
     }
 
-    pub(super) fn moved_last<'a, T, D: Dimension>(
+    /// The last step of an inverse, once the whole axes are done.
+    fn real_signal(&self, half: &AnyView<'_>, norm: Norm) -> Result<AnyArray> {
+        let signal: AnyArray = half.device().uninit(half.dtype().part_type(), &self.shape)?;
+        self.in_turn(&self.halved, [half, &signal.view()], norm, true).map(|()| signal)
+    }
+
+    /// The first axis goes from one array to the other, and the rest stay in that.
+    fn in_turn<'a>(
         &self,
-        array: &'a ArrayBase<impl Access, T, D>,
-    ) -> Result<AnyView<'a>> {
-        array.view().into_any().permute(&self.order)
+        axes: impl IntoIterator<Item = &'a usize>,
+        [source, destination]: [&AnyView<'_>; 2],
+        norm: Norm,
+        is_inverse: bool,
+    ) -> Result<()> {
+        if source.is_empty() {
+            return Ok(());
+        }
+        axes.into_iter().enumerate().try_for_each(|(turn, &axis)| {
+            let len = self.shape[axis];
+            let direction = Direction { is_inverse, scale: norm.scale(len, is_inverse) };
+            let (from, to) =
+                (self.side(if turn == 0 { source } else { destination }, axis), self.side(destination, axis));
+            lines::transform(&from, &to, direction).map_err(|error| error.context(format_args!("fft of length {len}")))
+        })
     }
 
-    /// The permutation that undoes [`moved_last`](Self::moved_last).
-    pub(super) fn way_back(&self) -> Shape {
-        let mut axes: Shape = (0..self.order.len()).collect();
-        axes.sort_by_key(|&position| self.order[position]);
-        axes
-    }
-
-    /// A result with its axes back in the caller's order, and in C order.
-    pub(super) fn restore<T, D>(&self, mut result: AnyArray) -> Result<Array<T, D>> {
-        result.layout = result.layout.permuted(&self.way_back())?;
-        Ok(if result.is_contiguous() { result } else { result.to_array()? }.retyped())
+    fn side<'a>(&self, view: &AnyView<'a>, axis: usize) -> Side<'a> {
+        let mut view = view.clone();
+        view.layout.shape[axis..].rotate_left(1);
+        view.layout.strides[axis..].rotate_left(1);
+        match self.is_halved(axis) && view.dtype().is_complex() {
+            true => Side { view, len: self.shape[axis], form: Form::Half },
+            false => Side::of(view),
+        }
     }
 }

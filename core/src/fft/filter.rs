@@ -7,7 +7,7 @@ use ndarray::Dimension;
 use num_complex::Complex;
 
 use super::axes::Axes;
-use super::{forward, inverse};
+use super::options::Norm;
 use crate::access::Access;
 use crate::backend::BinaryOp;
 use crate::error::{Result, bail};
@@ -51,7 +51,7 @@ pub struct Frequencies<F> {
 impl<F: Component> Frequencies<F> {
     fn new(device: &Device, axes: &Axes) -> Result<Self> {
         let spectrum_shape = axes.spectrum_shape();
-        let along = |&axis: &usize| {
+        let along = |axis: usize| {
             let mut shape = Shape::from_elem(1, spectrum_shape.len());
             shape[axis] = spectrum_shape[axis];
             let len = axes.shape()[axis] as i64;
@@ -60,7 +60,7 @@ impl<F: Component> Frequencies<F> {
             let cycles = index.clone().greater(last_positive).select(&index - len, &index);
             Ok((axis, device.eval((cycles.cast::<f64>() / len as f64).cast::<F>())?.into_expr()))
         };
-        Ok(Self { axes: axes.transformed().iter().map(along).collect::<Result<_>>()? })
+        Ok(Self { axes: axes.transformed().map(along).collect::<Result<_>>()? })
     }
 
     /// The frequency along one of the filtered axes: NumPy's `fftfreq`, or `rfftfreq` on the halved axis.
@@ -115,7 +115,7 @@ impl Filter {
 macro_rules! filters {
     ($($T:ty),+) => {$(
         impl<S: Access, F: Component, D: Dimension> ArrayBase<S, $T, D> {
-            /// Multiplies the spectrum over 1 to 3 `axes` by a filter's gain. The array is taken to repeat, so
+            /// Multiplies the spectrum over `axes` by a filter's gain. The array is taken to repeat, so
             /// pad it first to keep opposite edges apart.
             pub fn filter(&self, axes: &[usize], filter: Filter) -> Result<Array<$T, D>> {
                 apply(self.view().into_any(), axes, |axes| filter.gain::<F>(self.device(), axes))
@@ -138,7 +138,7 @@ macro_rules! filters {
 filters!(F, Complex<F>);
 
 impl<S: Access, D: Dimension> ArrayBase<S, Untyped, D> {
-    /// Multiplies the spectrum over 1 to 3 `axes` by a filter's gain. Integers and halves give f32.
+    /// Multiplies the spectrum over `axes` by a filter's gain. Integers and halves give f32.
     pub fn filter(&self, axes: &[usize], filter: Filter) -> Result<Array<Untyped, D>> {
         let source = self.view().into_any();
         match self.dtype().part_type() {
@@ -154,18 +154,14 @@ fn apply<'a, T, D>(
     axes: &[usize],
     gain: impl FnOnce(&Axes) -> Result<Graph<'a>>,
 ) -> Result<Array<T, D>> {
-    let (axes, precision) =
-        (Axes::new("filter", source.shape(), axes, !source.dtype().is_complex())?, source.dtype().part_type());
-    let (gain, shape, dtype) = (gain(&axes)?, axes.spectrum_shape(), precision.complex_type());
+    let axes = Axes::new("filter", source.shape(), axes, !source.dtype().is_complex())?;
+    let (gain, shape, dtype) = (gain(&axes)?, axes.spectrum_shape(), source.dtype().complex_type());
     if !broadcasts_to(gain.shape(), &shape) {
         let (gain, shape) = (ShapeText(gain.shape()), ShapeText(&shape));
         bail!(Shape, "filter: a gain of shape {gain} does not fit a spectrum of shape {shape}");
     }
-    let gain = gain.cast(dtype)?.binary(BinaryOp::Mul, axes.inverse_scale(precision).cast(dtype)?)?;
-
-    let mut spectrum = forward(axes.moved_last(&source)?, &axes)?;
-    let (mut view, identity) = (spectrum.permute_mut(&axes.way_back())?, Identity::new());
-    let old = Graph::leaf(Origin::Destination(identity), view.layout.clone(), dtype);
-    view.store(old.binary(BinaryOp::Mul, gain)?, Some(identity))?;
-    axes.restore(inverse(spectrum, &axes)?)
+    let (gain, mut spectrum, identity) = (gain.cast(dtype)?, axes.forward(&source, Norm::Backward)?, Identity::new());
+    let old = Graph::leaf(Origin::Destination(identity), spectrum.layout.clone(), dtype);
+    spectrum.store(old.binary(BinaryOp::Mul, gain)?, Some(identity))?;
+    axes.inverse_of_own(spectrum).map(Array::retyped)
 }

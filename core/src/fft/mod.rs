@@ -2,29 +2,32 @@
 
 mod axes;
 pub(crate) mod filter;
+mod lengths;
+mod lines;
+pub(crate) mod options;
+mod pass;
 mod shift;
+mod tables;
 
 use ndarray::{Dimension, IntoDimension};
 use num_complex::Complex;
 
-use self::axes::Axes;
+use self::axes::{Axes, check_axes};
+use self::options::{FftOptions, Norm};
 use crate::access::Access;
-use crate::backend::{BinaryOp, Fft, FftKind, Place};
 use crate::error::{Result, bail};
-use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
 use crate::{AnyArray, AnyView, Array, ArrayBase, Component};
 
 impl<S: Access, F: Component, D: Dimension> ArrayBase<S, Complex<F>, D> {
-    /// The discrete Fourier transform over 1 to 3 `axes`, of any lengths. It is not scaled.
+    /// The discrete Fourier transform over some `axes`, of any lengths. It is not scaled.
     pub fn fft(&self, axes: &[usize]) -> Result<Array<Complex<F>, D>> {
-        let axes = Axes::new("fft", self.shape(), axes, false)?;
-        axes.restore(forward(axes.moved_last(self)?, &axes)?)
+        self.fft_with(axes, &FftOptions::new())
     }
 
     /// The inverse of [`fft`](Self::fft), which divides by the number of elements in one transform.
     pub fn ifft(&self, axes: &[usize]) -> Result<Array<Complex<F>, D>> {
-        self.inverse(&Axes::new("ifft", self.shape(), axes, false)?)
+        self.ifft_with(axes, &FftOptions::new())
     }
 
     /// The inverse of [`rfft`](ArrayBase::rfft). `len` is the real length of the last of `axes`, since an even
@@ -34,7 +37,7 @@ impl<S: Access, F: Component, D: Dimension> ArrayBase<S, Complex<F>, D> {
         if let Some(halved) = axes.last().and_then(|&axis| shape.get_mut(axis)) {
             *halved = len;
         }
-        self.inverse(&Axes::new("irfft", &shape, axes, true)?)
+        to_real(&self.view().into_any(), axes, &shape).map(Array::retyped)
     }
 
     /// [`fft`](Self::fft) over all axes.
@@ -50,32 +53,40 @@ impl<S: Access, F: Component, D: Dimension> ArrayBase<S, Complex<F>, D> {
     /// [`irfft`](Self::irfft) over all axes, to a real array of this `shape`.
     pub fn irfftn(&self, shape: impl IntoDimension) -> Result<Array<F, D>> {
         let shape = shape.into_dimension();
-        self.inverse(&Axes::new("irfft", shape.slice(), &(0..shape.ndim()).collect::<Shape>(), true)?)
+        to_real(&self.view().into_any(), &(0..shape.ndim()).collect::<Shape>(), shape.slice()).map(Array::retyped)
     }
 
-    fn inverse<T>(&self, axes: &Axes) -> Result<Array<T, D>> {
-        let wanted = axes.spectrum_shape();
-        if self.shape() != &wanted[..] {
-            let [real, wanted, own] = [axes.shape(), &wanted, self.shape()].map(ShapeText);
-            bail!(Shape, "irfft: a real array of shape {real} has a spectrum of shape {wanted}, not {own}");
-        }
-        // One pass scales, and makes the copy that the backend overwrites.
-        let scale = axes.inverse_scale(F::DTYPE).cast(self.dtype())?;
-        axes.restore(inverse(Graph::view(axes.moved_last(self)?).binary(BinaryOp::Mul, scale)?.eval()?, axes)?)
+    /// [`fft`](Self::fft) with other lengths or another scale.
+    pub fn fft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<Complex<F>, D>> {
+        transform(Way::Forward, self.view().into_any(), axes, options).map(Array::retyped)
+    }
+
+    /// [`ifft`](Self::ifft) with other lengths or another scale.
+    pub fn ifft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<Complex<F>, D>> {
+        transform(Way::Inverse, self.view().into_any(), axes, options).map(Array::retyped)
+    }
+
+    /// [`irfft`](Self::irfft) with other lengths or another scale. With no lengths, the last of `axes` gets an even one.
+    pub fn irfft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<F, D>> {
+        transform(Way::ToReal, self.view().into_any(), axes, options).map(Array::retyped)
     }
 }
 
 impl<S: Access, F: Component, D: Dimension> ArrayBase<S, F, D> {
-    /// The discrete Fourier transform over 1 to 3 `axes`, without its redundant half: of the n elements along the
+    /// The discrete Fourier transform over some `axes`, without its redundant half: of the n elements along the
     /// last of `axes`, n / 2 + 1 are left. It is not scaled.
     pub fn rfft(&self, axes: &[usize]) -> Result<Array<Complex<F>, D>> {
-        let axes = Axes::new("rfft", self.shape(), axes, true)?;
-        axes.restore(forward(axes.moved_last(self)?, &axes)?)
+        self.rfft_with(axes, &FftOptions::new())
     }
 
     /// [`rfft`](Self::rfft) over all axes.
     pub fn rfftn(&self) -> Result<Array<Complex<F>, D>> {
         self.rfft(&self.all_axes())
+    }
+
+    /// [`rfft`](Self::rfft) with other lengths or another scale.
+    pub fn rfft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<Complex<F>, D>> {
+        transform(Way::FromReal, self.view().into_any(), axes, options).map(Array::retyped)
     }
 }
 
@@ -85,35 +96,49 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
     }
 }
 
-/// The transformed axes are last, in the source and in the result.
-fn forward(source: AnyView<'_>, axes: &Axes) -> Result<AnyArray> {
-    let is_ready = source.is_contiguous() && (!axes.is_real || source.layout.offset % 2 == 0);
-    let copy = if is_ready { None } else { Some(source.to_array()?) };
-    let kind = if axes.is_real { FftKind::RealToComplex } else { FftKind::Forward };
-    match copy {
-        Some(copy) if !axes.is_real => run(kind, axes, copy.place(), &copy).map(|()| copy),
-        copy => {
-            let spectrum =
-                source.device().uninit(source.dtype().complex_type(), &axes.ordered(&axes.spectrum_shape()))?;
-            run(kind, axes, copy.as_ref().map_or(source.place(), AnyArray::place), &spectrum).map(|()| spectrum)
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Forward,
+    Inverse,
+    FromReal,
+    ToReal,
+}
+
+fn transform(way: Way, mut input: AnyView<'_>, axes: &[usize], options: &FftOptions) -> Result<AnyArray> {
+    let name = match way {
+        Way::Forward => "fft",
+        Way::Inverse => "ifft",
+        Way::FromReal => "rfft",
+        Way::ToReal => "irfft",
+    };
+    let mut shape = Shape::from_slice(input.shape());
+    check_axes(name, &shape, axes)?;
+    match (&options.lengths, axes.last()) {
+        (Some(lengths), _) if lengths.len() != axes.len() => {
+            bail!(InvalidArgument, "{name}: the axes {axes:?} need a length each, but the lengths are {lengths:?}")
         }
+        (Some(lengths), _) => axes.iter().zip(lengths).for_each(|(&axis, &len)| shape[axis] = len),
+        (None, Some(&halved)) if way == Way::ToReal => shape[halved] = 2 * shape[halved].saturating_sub(1),
+        (None, _) => {}
+    }
+    let axes = Axes::new(name, &shape, axes, matches!(way, Way::FromReal | Way::ToReal))?;
+    let wanted = if way == Way::ToReal { axes.spectrum_shape() } else { shape };
+    input.layout.shape.iter_mut().zip(&wanted).for_each(|(len, &wanted)| *len = wanted.min(*len));
+    let padded = (input.shape() != &wanted[..]).then(|| input.resized(&wanted)).transpose()?;
+    let input = padded.as_ref().map_or_else(|| input.view(), AnyArray::view);
+    match way {
+        Way::Forward | Way::FromReal => axes.forward(&input, options.norm),
+        Way::Inverse | Way::ToReal => axes.inverse(&input, options.norm),
     }
 }
 
-/// The same the other way, from a spectrum in C order that is scaled already.
-fn inverse(spectrum: AnyArray, axes: &Axes) -> Result<AnyArray> {
-    if !axes.is_real {
-        return run(FftKind::Inverse, axes, spectrum.place(), &spectrum).map(|()| spectrum);
+/// It neither cuts nor pads the spectrum.
+fn to_real(spectrum: &AnyView<'_>, axes: &[usize], shape: &[usize]) -> Result<AnyArray> {
+    let axes = Axes::new("irfft", shape, axes, true)?;
+    let wanted = axes.spectrum_shape();
+    if spectrum.shape() != &wanted[..] {
+        let [real, wanted, own] = [shape, &wanted, spectrum.shape()].map(ShapeText);
+        bail!(Shape, "irfft: a real array of shape {real} has a spectrum of shape {wanted}, not {own}");
     }
-    let real = spectrum.device().uninit(spectrum.dtype().part_type(), &axes.ordered(axes.shape()))?;
-    run(FftKind::ComplexToReal, axes, spectrum.place(), &real).map(|()| real)
-}
-
-/// Nobody else can see `result` yet.
-fn run(kind: FftKind, axes: &Axes, source: Place<'_>, result: &AnyArray) -> Result<()> {
-    if result.is_empty() {
-        return Ok(());
-    }
-    let (dtype, (batch, shape)) = (result.dtype().part_type(), axes.blocks());
-    result.device().backend().fft(&Fft { kind, dtype, shape: &shape, batch, source, destination: result.place() })
+    axes.inverse(spectrum, Norm::Backward)
 }

@@ -11,6 +11,7 @@ pub(crate) mod arithmetic;
 mod coefficients;
 pub(crate) mod error_function;
 pub(crate) mod exponential;
+pub mod fourier;
 mod host;
 pub(crate) mod integer;
 mod lane;

@@ -7,29 +7,29 @@ use smallvec::SmallVec;
 use crate::layout::Shape;
 
 /// The axes of some work, and how far each of its operands moves along each.
-pub(super) struct Operands<'a, F> {
-    pub(super) shape: &'a [usize],
-    pub(super) count: usize,
+pub(crate) struct Operands<'a, F> {
+    pub(crate) shape: &'a [usize],
+    pub(crate) count: usize,
     /// Takes an operand and an axis.
-    pub(super) stride: F,
+    pub(crate) stride: F,
 }
 
 /// Axes that each stand for one or more neighbours.
 #[derive(Default)]
-pub(super) struct Merged {
-    pub(super) shape: Shape,
+pub(crate) struct Merged {
+    pub(crate) shape: Shape,
     /// The innermost part of each, whose strides it keeps. A group with no axes still has one, with no parts.
     innermost: SmallVec<[Option<usize>; 4]>,
 }
 
 impl<F: Fn(usize, usize) -> isize> Operands<'_, F> {
     /// Those of some axes that have several positions.
-    pub(super) fn long_axes(&self, axes: impl Iterator<Item = usize>) -> Shape {
+    pub(crate) fn long_axes(&self, axes: impl Iterator<Item = usize>) -> Shape {
         axes.filter(|&axis| self.shape[axis] > 1).collect()
     }
 
     /// The first of some operands that has the most elements.
-    pub(super) fn largest(&self, among: impl DoubleEndedIterator<Item = usize>) -> Option<usize> {
+    pub(crate) fn largest(&self, among: impl DoubleEndedIterator<Item = usize>) -> Option<usize> {
         among.rev().max_by_key(|&operand| {
             let axes = (0..self.shape.len()).filter(|&axis| (self.stride)(operand, axis) != 0);
             axes.fold(1_usize, |elements, axis| elements.saturating_mul(self.shape[axis]))
@@ -37,13 +37,13 @@ impl<F: Fn(usize, usize) -> isize> Operands<'_, F> {
     }
 
     /// Puts axes in the order of an operand's memory.
-    pub(super) fn sort(&self, axes: &mut Shape, operand: usize) {
+    pub(crate) fn sort(&self, axes: &mut Shape, operand: usize) {
         axes.sort_by_key(|&axis| Reverse((self.stride)(operand, axis).unsigned_abs()));
     }
 
     /// Appends a group of axes, and joins the neighbours among them that every operand walks as one.
     #[inline]
-    pub(super) fn merge(&self, merged: &mut Merged, axes: &[usize]) {
+    pub(crate) fn merge(&self, merged: &mut Merged, axes: &[usize]) {
         let mut outer = None;
         for &axis in axes {
             let len = self.shape[axis];
@@ -68,7 +68,7 @@ impl<F: Fn(usize, usize) -> isize> Operands<'_, F> {
 
     /// Each operand's strides along the merged axes, one operand after another.
     #[inline]
-    pub(super) fn strides(&self, merged: &Merged) -> SmallVec<[isize; 32]> {
+    pub(crate) fn strides(&self, merged: &Merged) -> SmallVec<[isize; 32]> {
         // A map of one position then looks like one of any other contiguous array, and needs no kernel of its own.
         let idle = isize::from(merged.shape.len() == 1);
         let mut strides = SmallVec::new();

@@ -10,6 +10,7 @@ mod rows;
 
 use std::sync::Arc;
 
+pub(crate) use self::axes::{Merged, Operands};
 pub use self::inspect::inspect;
 use self::lower::Lowering;
 pub(crate) use self::lower::Target;

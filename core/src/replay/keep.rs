@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::stand_in::StandIn;
 use crate::Scalar;
 use crate::backend::{
-    BlasMatrix, Convolve, Evaluation, Fft, Gather, Input, Level, Map, MapRows, MatMul, Place, Reduce, Source, Step,
-    Table, VoxelBox,
+    Convolve, Evaluation, Fft, Gather, Input, Level, Lines, Map, MapRows, MatMul, Place, Reduce, Source, Step,
+    StridedPlace, Table, VoxelBox,
 };
 
 /// Owns what kept descriptors point to.
@@ -63,9 +63,10 @@ structs! {
     Reduce { terms, segments, finish; fold, kept }
     Level { cuts, long_leaves; leaves, terms, usual_len, long_count }
     Gather { source, indices, destination; shape, dtype, strides }
-    MatMul { left, right, destination; rows, inner, columns, dtype, scale, accumulation }
-    BlasMatrix { place; by_rows, pitch }
-    Fft { shape, source, destination; kind, dtype, batch }
+    StridedPlace { place, strides; }
+    MatMul { batch, left, right, destination; rows, inner, columns, dtype, accumulation, is_ordered }
+    Fft { radices, twiddles, batch, source, destination, before, after; dtype, is_inverse, scale }
+    Lines { array; len, form }
     Convolve { taps, source, destination; dtype, start }
     VoxelBox { place; shape, strides }
 }

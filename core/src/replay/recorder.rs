@@ -38,7 +38,7 @@ impl Tape {
     }
 }
 
-pub(super) struct Recorder {
+pub(crate) struct Recorder {
     tape: Arc<Tape>,
     spares: Arc<Spares>,
     // Last, so that it outlives its buffers.
@@ -48,6 +48,10 @@ pub(super) struct Recorder {
 impl Recorder {
     pub(super) fn new(real: &Device, tape: &Arc<Tape>) -> Self {
         Self { tape: Arc::clone(tape), spares: Arc::default(), real: real.clone() }
+    }
+
+    pub(crate) fn real(&self) -> &Device {
+        &self.real
     }
 }
 
@@ -72,6 +76,10 @@ unsafe impl ComputeBackend for Recorder {
         let mut store = Store::default();
         // SAFETY: the copy is used only here, while the store lives.
         self.real.backend().holds_rows(&unsafe { job.keep(&mut store) })
+    }
+
+    fn reorders_products(&self, dtype: DType, wants_fastest: bool) -> bool {
+        self.real.backend().reorders_products(dtype, wants_fastest)
     }
 
     fn ledger(&self) -> &MemoryLedger {

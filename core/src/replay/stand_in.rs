@@ -14,14 +14,14 @@ type Size = (DType, usize);
 #[derive(Default)]
 pub(super) struct Spares(Mutex<HashMap<Size, Vec<Buffer>>>);
 
-pub(super) struct StandIn {
+pub(crate) struct StandIn {
     real: Buffer,
     /// Where a temporary goes when it is dropped.
     home: Option<(Arc<Spares>, Size)>,
 }
 
 impl StandIn {
-    pub(super) fn for_buffer(real: &Buffer) -> Buffer {
+    pub(crate) fn for_buffer(real: &Buffer) -> Buffer {
         Buffer::new(real.address(), Self { real: real.share(), home: None })
     }
 

@@ -49,21 +49,17 @@ pub(crate) fn each_refusal_is_named() -> Result<()> {
 
 /// Under a CUDA 13 driver, and after a newer GPU has loaded CUDA 13's.
 pub(crate) fn a_v100_gets_cuda_12s_libraries() -> Result<()> {
-    let driver = PathBuf::from(env::var_os("TWINPATH_CUFFT").unwrap());
-    let install = |names: [&str; 2]| names.map(|name| fs::hard_link(&driver, driver.with_file_name(name)).unwrap());
-    for variable in ["TWINPATH_CUFFT", "TWINPATH_CUBLAS"] {
-        // SAFETY: the only other thread sleeps.
-        unsafe { env::set_var(variable, driver.parent().unwrap()) };
-    }
+    let driver = PathBuf::from(env::var_os("TWINPATH_CUBLAS").unwrap());
+    let install = |name: &str| fs::hard_link(&driver, driver.with_file_name(name)).unwrap();
+    // SAFETY: the only other thread sleeps.
+    unsafe { env::set_var("TWINPATH_CUBLAS", driver.parent().unwrap()) };
     let matrix = |gpu| twinpath::open(gpu)?.upload(&[[1.0_f32; 4]; 4]);
     let (new, old) = (matrix("cuda:0")?, matrix("cuda:1")?);
 
-    install(["libcufft.so.12", "libcublas.so.13"]);
-    new.rfftn().and(new.matmul(&new))?;
-    for (error, package) in [(old.rfftn().unwrap_err(), "cufft"), (old.matmul(&old).unwrap_err(), "cublas")] {
-        let message = error.to_string();
-        assert!(message.contains("dropped sm_70") && message.contains(&format!("nvidia-{package}-cu12")), "{message}");
-    }
-    install(["libcufft.so.11", "libcublas.so.12"]);
-    old.rfftn().and(old.matmul(&old)).map(drop)
+    install("libcublas.so.13");
+    new.matmul_fastest(&new)?;
+    let message = old.matmul_fastest(&old).unwrap_err().to_string();
+    assert!(message.contains("dropped sm_70") && message.contains("nvidia-cublas-cu12"), "{message}");
+    install("libcublas.so.12");
+    old.matmul_fastest(&old).map(drop)
 }

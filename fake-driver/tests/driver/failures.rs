@@ -153,7 +153,7 @@ pub(crate) fn in_libraries() -> Result<()> {
     fail_each_call(|device| {
         let a = device.upload(&[[1.0_f32; 4]; 4])?;
         a.rfftn()?;
-        a.matmul(&a).map(drop)
+        a.matmul_fastest(&a).map(drop)
     })
 }
 

@@ -26,17 +26,17 @@ pub(crate) fn racing_threads_load_a_kernel_once() -> Result<()> {
 pub(crate) fn libraries_wait_for_a_load() -> Result<()> {
     let (controls, matrix) = (controls(), || twinpath::open("cuda")?.upload(&[[1.0_f32; 4]; 4]));
     let (a, b, c) = (matrix()?, matrix()?, matrix()?);
-    b.rfftn()?;
-    c.matmul(&c)?;
+    b.matmul_fastest(&b)?;
+    c.matmul_fastest(&c)?;
     let loader = thread::spawn(move || (&a + &a).eval().and((&a * &a).eval()).map(drop));
     thread::scope(|scope| {
         scope.spawn(|| {
             while !loader.is_finished() {
-                b.rfftn().unwrap();
+                b.matmul_fastest(&b).unwrap();
             }
         });
         while !loader.is_finished() {
-            c.matmul(&c).unwrap();
+            c.matmul_fastest(&c).unwrap();
         }
     });
     loader.join().unwrap()?;

@@ -53,7 +53,7 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("hidden_gpus_are_explained", &[("CUDA_VISIBLE_DEVICES", "7")], || is_unavailable("CUDA_VISIBLE_DEVICES is \"7\"")),
     ("an_old_driver_is_explained", &[FOUR_GPUS, ("FAKE_CUDA_VERSION", "11080")], || is_unavailable("525 or newer")),
     ("a_missing_nvrtc_is_explained", &[FOUR_GPUS, ("TWINPATH_NVRTC", "/nowhere")], || is_unavailable("TWINPATH_NVRTC")),
-    ("a_missing_cufft_fails_ffts_alone", &[FOUR_GPUS, ("TWINPATH_CUFFT", "/nowhere")], only_ffts_fail),
+    ("only_the_fastest_product_needs_cublas", &[FOUR_GPUS, ("TWINPATH_CUBLAS", "/nowhere")], only_the_fastest_fails),
     ("the_last_handle_frees_everything", &[ONE_GPU], memory::the_last_handle_frees_everything),
     ("no_memory_is_kept", &[ONE_GPU], memory::none_is_kept),
     ("no_memory_is_kept_without_pools", &[ONE_GPU, NO_POOLS], memory::none_is_kept),
@@ -116,7 +116,7 @@ fn run_child(name: &str, settings: Settings) -> Result<Completion, Failed> {
         .env("FAKE_TEST", name)
         .env("LD_LIBRARY_PATH", folder.path())
         .env("TWINPATH_NVRTC", nvrtc)
-        .envs([("TWINPATH_CUFFT", &driver), ("TWINPATH_CUBLAS", &driver)])
+        .env("TWINPATH_CUBLAS", &driver)
         .env("TWINPATH_CACHE_DIR", folder.path().join("cache"))
         .envs(settings.iter().copied())
         .output()?;
@@ -127,12 +127,13 @@ fn run_child(name: &str, settings: Settings) -> Result<Completion, Failed> {
     }
 }
 
-fn only_ffts_fail() -> Result<()> {
+fn only_the_fastest_fails() -> Result<()> {
     let array = twinpath::open("cuda")?.upload(&[1.0_f32, 2.0])?;
-    let error = array.rfftn().unwrap_err();
+    let error = array.matmul_fastest(&array).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unavailable);
-    assert!(error.to_string().contains("pip install nvidia-cufft"), "{error}");
-    array.fftshift()?.to_vec().map(drop)
+    assert!(error.to_string().contains("pip install nvidia-cublas"), "{error}");
+    array.rfftn()?;
+    array.matmul(&array).map(drop)
 }
 
 fn gpus_are_listed() -> Result<()> {

@@ -14,7 +14,7 @@ pub(crate) fn work(device: &Device) -> Result<()> {
     let a = device.upload(&vec![1.0_f32; 1 << 20])?.into_shape((1024, 1024))?;
     (&a + 1.0).eval()?.to_vec()?;
     a.rfftn()?;
-    a.matmul(&a)?;
+    a.matmul_fastest(&a)?;
     device.pinned::<f32>(8)?;
     Formula::parse("-a")?.eval_slices(device, [("a", AnySlice::from(&[1.0_f32][..]))])?;
     let keywords = Keywords::new(["cat"], &WordRule::new())?;
@@ -47,7 +47,7 @@ pub(crate) fn none_is_kept() -> Result<()> {
     Ok(())
 }
 
-/// The pool, cuFFT's plans and cuBLAS's handle each give way to the others.
+/// The pool, the tables of transforms and cuBLAS's handle each give way to the others.
 pub(crate) fn what_is_kept_for_reuse_makes_room() -> Result<()> {
     let device = twinpath::open("cuda")?;
     let a = device.upload(&[[1.0_f32; 4]; 4])?;
@@ -56,15 +56,15 @@ pub(crate) fn what_is_kept_for_reuse_makes_room() -> Result<()> {
     fill()?;
     a.rfftn()?;
     fill()?;
-    a.matmul(&a)?;
+    a.matmul_fastest(&a)?;
     fill()?;
 
     let all = device.zeros::<u8, _>(most)?;
-    for error in [a.rfftn().unwrap_err(), a.matmul(&a).unwrap_err(), fill().unwrap_err()] {
+    for error in [a.rfftn().unwrap_err(), a.matmul_fastest(&a).unwrap_err(), fill().unwrap_err()] {
         assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
     }
     drop(all);
-    a.matmul(&a).map(drop)
+    a.matmul_fastest(&a).map(drop)
 }
 
 pub(crate) fn a_transposed_sum_needs_no_temporary() -> Result<()> {

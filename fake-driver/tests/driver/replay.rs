@@ -13,7 +13,7 @@ fn own_kernels(a: &mut Matrix<f32>) -> Result<()> {
 
 fn around_a_product(a: &mut Matrix<f32>) -> Result<()> {
     own_kernels(a)?;
-    let product = a.matmul(&*a)?;
+    let product = a.matmul_fastest(&*a)?;
     a.assign(product)
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use twinpath_core::backend::{BinaryOp, UnaryOp};
 use twinpath_core::graph::{Graph, Reduction};
-use twinpath_core::{__bail as bail, DType, Error, Result, Scalar};
+use twinpath_core::{__bail as bail, DType, Device, Error, Result, Scalar};
 
 use super::alarm::Alarm;
 use super::composed;
@@ -254,6 +254,10 @@ impl Scope<'static> for Compiler<'_> {
             &mut |role, reduction, dtype, terms| self.simple(key.with_role(role), reduction, dtype, terms),
             values,
         )
+    }
+
+    fn for_whole_arrays(&self, operation: &str, _: &[Check<'static>]) -> Result<(&Device, Vec<Check<'static>>)> {
+        bail!(Shape, "{operation} is for matrices, not columns; the sum of two columns' products is `sum(a * b)`")
     }
 }
 

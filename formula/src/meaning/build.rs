@@ -4,6 +4,7 @@ use twinpath_core::{Error, ErrorKind, Result};
 
 use super::check::{Checks, certain_failure};
 use super::functions::{call, cast, complex};
+use super::matrices::{matmul, transpose};
 use super::operand::Operand;
 use super::reductions::{Scope, reduce, softmax};
 use super::term::Term;
@@ -95,6 +96,14 @@ impl<'a> Builder<'_, 'a> {
             Function::Reduce(reduction, ref along) => {
                 let [terms] = self.pop();
                 reduce(self.scope, reduction, along, terms, new)
+            }
+            Function::MatMul => {
+                let factors = self.pop();
+                matmul(self.scope, factors, new)
+            }
+            Function::Transpose => {
+                let [array] = self.pop();
+                transpose(self.scope, array)
             }
             Function::Softmax(ref along) => {
                 let [values] = self.pop();

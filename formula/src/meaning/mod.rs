@@ -5,6 +5,7 @@ pub(crate) mod check;
 mod fold;
 mod functions;
 mod integers;
+mod matrices;
 pub(crate) mod operand;
 mod operators;
 pub(crate) mod reductions;

@@ -1,9 +1,9 @@
 //! The types and the checks of reductions, which are the same for arrays and columns.
 
 use twinpath_core::graph::Reduction;
-use twinpath_core::{DType, Result};
+use twinpath_core::{DType, Device, Result};
 
-use super::check::Checks;
+use super::check::{Check, Checks};
 use super::integers::{has_wrapped, overflow};
 use super::operand::Operand;
 use super::term::Term;
@@ -51,6 +51,9 @@ pub(crate) trait Scope<'a> {
 
     /// The values are real floats.
     fn softmax(&mut self, key: Key, along: &Along, values: Term<'a>) -> Result<Term<'a>>;
+
+    /// For an operation that moves elements about: its device, and its operands' first failure, which spoils all of it.
+    fn for_whole_arrays(&self, operation: &str, checks: &[Check<'a>]) -> Result<(&Device, Vec<Check<'a>>)>;
 }
 
 pub(super) fn reduce<'a>(

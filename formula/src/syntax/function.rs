@@ -14,6 +14,8 @@ pub(crate) enum Function {
     Cast(DType),
     Reduce(Reduction, Along),
     Softmax(Along),
+    MatMul,
+    Transpose,
     Complex,
     Where,
     IsNull,
@@ -38,6 +40,7 @@ const NAMED: &[(&str, Function)] = &[
     ("argmin", Function::Reduce(Reduction::ArgMin, Along::ALL)),
     ("argmax", Function::Reduce(Reduction::ArgMax, Along::ALL)),
     ("softmax", Function::Softmax(Along::LAST)),
+    ("transpose", Function::Transpose),
 ];
 
 /// Functions known from elsewhere, and how each is written here. The nearest name would mislead for most.
@@ -59,6 +62,7 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["product"], "prod(a)"),
     (&["variance"], "var(a)"),
     (&["stddev", "stdev", "sd"], "std(a, ddof=1)"),
+    (&["matmul"], "a @ b"),
     (&["dot"], "sum(a * b)"),
     (&["float", "double"], "f64(a)"),
     (&["int"], "i64(a)"),
@@ -101,9 +105,9 @@ impl Function {
             Self::Elementwise(backend::Function::Composite(Composite::Clip)) => &["a", "low", "high"],
             Self::Elementwise(backend::Function::Binary(BinaryOp::Atan2)) => &["y", "x"],
             Self::Elementwise(function) => &["a", "b", "c"][..function.operands()],
-            Self::Cast(_) | Self::Reduce(..) | Self::Softmax(_) | Self::IsNull => &["a"],
+            Self::Cast(_) | Self::Reduce(..) | Self::Softmax(_) | Self::Transpose | Self::IsNull => &["a"],
             Self::Complex => &["real", "imag"],
-            Self::Coalesce => &["a", "b"],
+            Self::MatMul | Self::Coalesce => &["a", "b"],
             Self::Where => &["condition", "a", "b"],
         }
     }

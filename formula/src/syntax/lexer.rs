@@ -13,12 +13,24 @@ pub(crate) enum Token<'t> {
     Word(&'t str),
     Backquoted(String),
     Operator(Operator),
+    At,
     Not,
     Open,
     Close,
     Comma,
     Assign,
     End,
+}
+
+impl Token<'_> {
+    /// If it stands between two operands: the operator whose precedence it has.
+    pub(crate) fn binds_as(&self) -> Option<Operator> {
+        match *self {
+            Self::Operator(operator) => Some(operator),
+            Self::At => Some(Operator::Multiply),
+            _ => None,
+        }
+    }
 }
 
 /// The first that matches counts.
@@ -36,6 +48,7 @@ const SYMBOLS: &[(&str, Token<'static>)] = &[
     ("*", Token::Operator(Operator::Multiply)),
     ("/", Token::Operator(Operator::Divide)),
     ("%", Token::Operator(Operator::Remainder)),
+    ("@", Token::At),
     ("(", Token::Open),
     (")", Token::Close),
     (",", Token::Comma),
@@ -57,7 +70,6 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["−", "–", "—"], "write an ASCII `-`"),
     (&["<<", ">>"], "multiply or divide by a power of 2"),
     (&["?"], "write `where(condition, a, b)`"),
-    (&["@"], "a matrix-vector product is `matvec`'s job"),
     (&["[", "]", "{", "}"], "group with parentheses; there is no indexing"),
     (
         &["\"", "'", "“", "”", "‘", "’"],

@@ -108,18 +108,18 @@ impl Parser<'_> {
         let start = self.span.start;
         self.operand(loosest)?;
         let mut chain = Vec::new();
-        while let Token::Operator(operator) = self.token
+        while let Some(operator) = self.token.binds_as()
             && let (own, right) = precedences(operator)
             && own >= loosest
         {
-            let span = self.advance()?;
+            let (is_matmul, span) = (self.token == Token::At, self.advance()?);
             if operator == Operator::Power { self.nested(&span, right) } else { self.expression(right) }?;
             if own == Precedence::Comparison && matches!(self.token, Token::Operator(Operator::Compare(_))) {
                 self.emit(Action::ApplyAndKeep(operator), span.clone(), start);
                 chain.push(span);
                 continue;
             }
-            self.emit(Action::Apply(operator), span, start);
+            self.emit(if is_matmul { Action::Call(Function::MatMul) } else { Action::Apply(operator) }, span, start);
             while let Some(link) = chain.pop() {
                 self.emit(Action::Apply(Operator::And), link, start);
             }

@@ -1,10 +1,11 @@
 //! The CUDA C++ of a function step. That of a float is traced from its one definition, in the core.
 
 use twinpath_core::backend::{Op, UnaryOp};
+use twinpath_core::math::fourier::{WIDEST, butterfly, root, with_radix};
 use twinpath_core::math::{OfFloats, OfIntegers, Visitor};
-use twinpath_core::{DType, Result};
+use twinpath_core::{Complex, DType, Result};
 
-use super::trace::define;
+use super::trace::{Float, define, define_in_place};
 use super::unsupported;
 
 /// The definitions that the steps of a kernel need, and no others, since each costs time to compile.
@@ -56,4 +57,17 @@ impl Visitor for Callee<'_> {
     fn integers<F: OfIntegers>(self) -> String {
         format!("op_{}", F::NAME)
     }
+}
+
+/// An overload of `butterfly` for each of these radices.
+pub(crate) fn butterflies(dtype: DType, radices: &[u8]) -> String {
+    fn traced<const DOUBLE: bool, const R: usize>() -> String {
+        define_in_place("butterfly", |x: &mut [Complex<Float<DOUBLE>>; R]| {
+            let roots = std::array::from_fn(|k| root(k as u64, R as u64));
+            butterfly(x, &roots.map(|root| Complex::new(root.re.into(), root.im.into())));
+        })
+    }
+    let source =
+        |radix| with_radix!(radix, R => if dtype == DType::F64 { traced::<true, R>() } else { traced::<false, R>() });
+    (1..=WIDEST).filter(|&radix| radices.contains(&(radix as u8))).map(source).collect()
 }

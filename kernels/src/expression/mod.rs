@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 use twinpath_core::backend::{Evaluation, Fold, Op, Source, Table};
 use twinpath_core::{DType, Error, ErrorKind, Result, Scalar};
 
+pub(crate) use self::function::butterflies;
+
 /// A kernel's one argument: a struct of 64-bit fields.
 pub type Words = SmallVec<[u64; 16]>;
 
@@ -232,7 +234,7 @@ pub(crate) fn divider(divisor: u64, bits: u32) -> [u64; 3] {
     [divisor, ((excess << bits) / u128::from(divisor) + 1) as u64, shift.into()]
 }
 
-fn word_of(scalar: Scalar) -> u64 {
+pub(crate) fn word_of(scalar: Scalar) -> u64 {
     match scalar {
         Scalar::F16(value) => value.to_bits().into(),
         Scalar::BF16(value) => value.to_bits().into(),

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::fmt::{self, Display, Write};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
+use twinpath_core::Complex;
 use twinpath_core::math::{Lane, Word};
 
 /// The function that is being written. Operators have no room to pass it.
@@ -21,6 +22,11 @@ thread_local! {
     static DRAFT: RefCell<Draft> = RefCell::default();
 }
 
+/// Declares a variable of the type that is asked for, with this value.
+macro_rules! declare {
+    ($($value:tt)+) => { Value::declare(format_args!($($value)+)) };
+}
+
 /// The source of a function of one or two floats.
 pub(super) fn define<const DOUBLE: bool>(
     name: &str,
@@ -30,23 +36,44 @@ pub(super) fn define<const DOUBLE: bool>(
     write_function("INLINE", name, operands, &|operands| function(operands[0], operands[operands.len() - 1]))
 }
 
+/// The source of a function that changes an array of complex numbers.
+pub(super) fn define_in_place<const DOUBLE: bool, const N: usize>(
+    name: &str,
+    function: fn(&mut [Complex<Float<DOUBLE>>; N]),
+) -> String {
+    write_definition(&format!("{name}_{N}"), || {
+        let mut x = std::array::from_fn(|index| Complex::new(declare!("x[{index}].re"), declare!("x[{index}].im")));
+        function(&mut x);
+        x.iter().enumerate().for_each(|(index, z)| statement(format_args!("x[{index}] = {{{}, {}}};", z.re, z.im)));
+        format!("INLINE void {name}(Complex<{}> (&x)[{N}])", Float::<DOUBLE>::TYPE)
+    })
+}
+
 fn write_function<const DOUBLE: bool>(
     qualifiers: &str,
     name: &str,
     operands: usize,
     function: &dyn Fn(&[Float<DOUBLE>]) -> Float<DOUBLE>,
 ) -> String {
+    write_definition(name, || {
+        let operands: Vec<_> = (0..operands).map(|_| Float::Variable(new_variable())).collect();
+        let (result, float) = (function(&operands), Float::<DOUBLE>::TYPE);
+        statement(format_args!("return {result};"));
+        format!("{qualifiers} {float} {name}({})", joined(operands.iter().map(|operand| format!("{float} {operand}"))))
+    })
+}
+
+/// `write` makes the statements, and gives the function's head. Its tables' names start with `name`.
+fn write_definition(name: &str, write: impl FnOnce() -> String) -> String {
     let outer = DRAFT.replace(Draft { name: name.to_owned(), ..Draft::default() });
-    let operands: Vec<_> = (0..operands).map(|_| Float::Variable(new_variable())).collect();
-    let result = function(&operands);
-    let (Draft { mut preamble, mut body, stored, .. }, float) = (DRAFT.replace(outer), Float::<DOUBLE>::TYPE);
+    let head = write();
+    let Draft { mut preamble, mut body, stored, .. } = DRAFT.replace(outer);
     if !stored.is_empty() {
         let values = joined(stored.into_iter().map(Float::<true>::Constant));
         let _ = writeln!(preamble, "__constant__ f64 {name}_constants[] = {{{values}}};\n");
-        body.insert_str(0, &format!("    const auto& constants = {name}_constants;\n"));
+        body.insert_str(0, &format!("    [[maybe_unused]] const auto& constants = {name}_constants;\n"));
     }
-    let parameters = joined(operands.iter().map(|operand| format!("{float} {operand}")));
-    format!("{preamble}{qualifiers} {float} {name}({parameters}) {{\n{body}    return {result};\n}}\n\n")
+    format!("{preamble}{head} {{\n{body}}}\n\n")
 }
 
 fn joined(items: impl IntoIterator<Item: ToString>) -> String {
@@ -62,11 +89,6 @@ fn new_variable() -> u32 {
 
 fn statement(text: fmt::Arguments<'_>) {
     DRAFT.with_borrow_mut(|draft| _ = writeln!(draft.body, "    {text}"));
-}
-
-/// Declares a variable of the type that is asked for, with this value.
-macro_rules! declare {
-    ($($value:tt)+) => { Value::declare(format_args!($($value)+)) };
 }
 
 trait Value: Sized {

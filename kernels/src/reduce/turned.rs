@@ -16,10 +16,10 @@ const SHORTEST_LINE: usize = 5;
 const SHORTEST_ROW: usize = 128;
 
 const TURNED_THREADS: usize = 256;
-const SKEWED_THREADS: usize = 512;
+const SKEWED_THREADS: usize = 1024;
 
-/// The loads that a thread has in flight.
-const LOADS: usize = 8;
+/// The loads that a thread has in flight. Short lines take half, as their blocks are small and many.
+const LOADS: usize = 16;
 
 const SHARED_BYTES: usize = 32 << 10;
 
@@ -35,22 +35,22 @@ pub(super) fn plan(level: &Level<'_>, turn: usize) -> Option<Result<Launch>> {
     let capacity = SHARED_BYTES / level.job.terms.dtype().size();
     match line {
         _ if level.columns < SHORTEST_ROW || line < SHORTEST_LINE => None,
-        _ if line >= LONG_LINE => Some(skewed(level, line)),
+        _ if line >= LONG_LINE => Some(skewed(level, turn, line)),
         _ => (capacity >= LEAF).then(|| turned(level, turn, line, capacity)),
     }
 }
 
 fn turned(level: &Level<'_>, turn: usize, line: usize, capacity: usize) -> Result<Launch> {
     let (terms, leaf) = (level.terms(false)?, level.columns.min(LEAF));
-    let (batch, unroll) = (capacity / leaf, if terms.is_long() { 1 } else { LOADS });
+    let (batch, unroll) = (capacity / leaf, if terms.is_long() { 1 } else { LOADS / 2 });
     let lines = (batch * leaf).div_ceil(line) + 1;
-    let own = [batch, line, lines, (1_usize << 32).div_ceil(lines)];
+    let own = [batch, line, lines];
     let (mut kernel, words) = level.kernel(kernel_file!("fold_turned"), &own, Some((terms, 1)))?;
     kernel.constant("TURN", turn).constant("CAPACITY", capacity).constant("UNROLL", unroll);
     Launch::new(kernel, (level.rows * level.leaves()).div_ceil(batch), TURNED_THREADS, words)
 }
 
-fn skewed(level: &Level<'_>, line: usize) -> Result<Launch> {
+fn skewed(level: &Level<'_>, turn: usize, line: usize) -> Result<Launch> {
     let (terms, lines) = (level.terms(false)?, level.columns / line);
     let room = 1 << (SHARED_BYTES / LANES / lane_size(level.job)).ilog2();
     let across = lines.next_power_of_two().min(WARP).min(room);
@@ -63,6 +63,6 @@ fn skewed(level: &Level<'_>, line: usize) -> Result<Launch> {
     let windows = line.div_ceil(window);
     let (mut kernel, words) =
         level.kernel(kernel_file!("fold_skewed"), &[line, window, bands, windows], Some((terms, 1)))?;
-    kernel.constant("ACROSS", across).constant("UNROLL", unroll);
+    kernel.constant("ACROSS", across).constant("UNROLL", unroll).constant("TURN", turn);
     Launch::new(kernel, level.rows * bands * windows, threads, words)
 }

@@ -6,8 +6,8 @@ mod operands;
 use twinpath_core::backend::order;
 use twinpath_core::{Complex, Component, Device, Expr, IntoExpr, Result, cast};
 
-pub(super) use self::operands::random;
-use self::operands::{hostile, parts};
+use self::operands::hostile;
+pub(super) use self::operands::{parts, random};
 use crate::check::{Checklist, Context, Outcome};
 use crate::window::Placement;
 

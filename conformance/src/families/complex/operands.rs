@@ -6,7 +6,7 @@ use crate::check::Context;
 use crate::values::{awkward, typed};
 
 /// Each part is compared alone, so that a NaN in one cannot hide the other.
-pub(super) fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
+pub(crate) fn parts<F: Component>(values: &[Complex<F>]) -> Vec<F> {
     values.iter().flat_map(|z| [z.re, z.im]).collect()
 }
 
