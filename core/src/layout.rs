@@ -225,6 +225,12 @@ impl Layout {
         Self { shape, strides, offset: self.offset }
     }
 
+    /// Keeps a range of one axis, which lies within it.
+    pub(crate) fn narrow(&mut self, axis: usize, range: std::ops::Range<usize>) {
+        self.offset += range.start as isize * self.strides[axis];
+        self.shape[axis] = range.len();
+    }
+
     pub(crate) fn push_axis(&mut self, len: usize, stride: isize) {
         self.shape.push(len);
         self.strides.push(stride);

@@ -77,8 +77,8 @@ impl<V: Vector> Worker<'_, V> {
     /// As for [`in_groups`]. The lines are no more than a group, and nothing else touches them in the destination.
     unsafe fn transform(&self, lines: Range<usize>) {
         let (job, simd, count) = (self.job, self.simd, lines.len().div_ceil(V::LANES));
-        // An odd number of stages moves each tile into the place of the one before it.
-        let (read, written) = (1, 1 - self.stages.len() % 2);
+        // The last stage works in place. An odd number of others moves each tile into the place of the one before it.
+        let (read, written) = (1, self.stages.len() % 2);
         let tile = |number| self.tiles_from(number).first;
         // SAFETY: the caller's promise. Every tile is initialised and as long as a line, and only one slice lives at a time.
         unsafe {
@@ -95,8 +95,9 @@ impl<V: Vector> Worker<'_, V> {
             for number in 0..count {
                 let spare = if written == read { 0 } else { written + number };
                 let mut sides = [tile(read + number), tile(spare)];
-                for stage in self.stages {
-                    stage.run(simd, job.twiddles.address() as _, sides[0], sides[1]);
+                for (index, stage) in self.stages.iter().enumerate() {
+                    let to = sides[usize::from(index + 1 < self.stages.len())];
+                    stage.run(simd, job.twiddles.address() as _, sides[0], to);
                     sides.reverse();
                 }
             }

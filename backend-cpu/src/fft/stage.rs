@@ -31,7 +31,8 @@ impl<T: twinpath_core::Element> Stage<T> {
 
     /// # Safety
     ///
-    /// The processor has `V`. The twiddles and both tiles are as long as a line, and the tiles are apart.
+    /// The processor has `V`. The twiddles and both tiles are as long as a line, and the tiles are apart
+    /// unless this is the last stage, whose butterflies write where they read.
     pub(super) unsafe fn run<V: Vector<Part = T>>(
         &self,
         simd: Simd,

@@ -126,8 +126,7 @@ fn narrowed(layout: &Layout, ranges: &[Range<usize>; 2]) -> Layout {
     let mut layout = layout.clone();
     for (axis, range) in ranges.iter().enumerate() {
         if let Some(own) = (axis + layout.shape.len()).checked_sub(3) {
-            layout.offset += range.start as isize * layout.strides[own];
-            layout.shape[own] = range.len();
+            layout.narrow(own, range.clone());
         }
     }
     layout

@@ -11,11 +11,28 @@ use crate::layout::{Layout, Shape};
 use crate::plan::{self, Target};
 use crate::{AnyArray, AnyView, Result, Scalar};
 
+/// Lines that need scratch are taken in batches with no more of it, which the last level of cache can hold.
+const BATCH_BYTES: usize = 24 << 20;
+
 /// Both sides have the same length. The source is the destination itself, or apart from it.
 pub(super) fn transform(source: &Side<'_>, destination: &Side<'_>, direction: Direction) -> Result<()> {
     let (len, dtype) = (source.len, source.view.dtype());
-    match is_smooth(len) {
-        true if fits_one_pass(len, dtype) => pass([source, destination], [&[], &[]], direction),
+    let (is_smooth, shape) = (is_smooth(len), source.view.shape());
+    if is_smooth && fits_one_pass(len, dtype) {
+        return pass([source, destination], [&[], &[]], direction);
+    }
+    let lines: usize = shape[..shape.len() - 1].iter().product();
+    let scratch_len = if is_smooth { len } else { convolution_len(len) };
+    let is_large = (lines * dtype.complex_type().size()).saturating_mul(scratch_len) > BATCH_BYTES;
+    let outermost = (0..shape.len() - 1).filter(|&axis| shape[axis] > 1).max_by_key(|&axis| destination.view.strides()[axis]);
+    if let Some(axis) = outermost.filter(|_| is_large) {
+        return [0..shape[axis] / 2, shape[axis] / 2..shape[axis]].into_iter().try_for_each(|range| {
+            let [mut source, mut destination] = [source, destination].map(Side::clone);
+            [&mut source, &mut destination].into_iter().for_each(|side| side.view.layout.narrow(axis, range.clone()));
+            transform(&source, &destination, direction)
+        });
+    }
+    match is_smooth {
         false if fits_one_pass(convolution_len(len), dtype) => short_convolution(source, destination, direction),
         _ if source.form == Form::Half => {
             let whole = scratch_like(&destination.view, len)?;

@@ -4,7 +4,6 @@ use ndarray::IxDyn;
 
 use super::axes::check_axes;
 use crate::access::Access;
-use crate::layout::Layout;
 use crate::{AnyArray, Array, ArrayBase, Result, Untyped};
 
 impl<S: Access, T, D> ArrayBase<S, T, D> {
@@ -40,17 +39,12 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
                 let rest = self.shape()[axis] - moved;
                 let (from_start, to_start, len) =
                     if corner >> bit & 1 == 0 { (0, moved, rest) } else { (rest, 0, moved) };
-                narrow(&mut from, axis, from_start, len);
-                narrow(&mut to, axis, to_start, len);
+                from.narrow(axis, from_start..from_start + len);
+                to.narrow(axis, to_start..to_start + len);
             }
             let part = self.view().view_as::<Untyped, IxDyn>(from);
             result.view_mut_as::<IxDyn>(to).assign(part)?;
         }
         Ok(result.retyped())
     }
-}
-
-fn narrow(layout: &mut Layout, axis: usize, start: usize, len: usize) {
-    layout.offset += start as isize * layout.strides[axis];
-    layout.shape[axis] = len;
 }

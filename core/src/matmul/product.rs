@@ -125,8 +125,7 @@ impl<'a> Product<'a> {
                     if let Some(own) =
                         (axis + layout.shape.len()).checked_sub(rank).filter(|&own| layout.shape[own] > 1)
                     {
-                        layout.offset += range.start as isize * layout.strides[own];
-                        layout.shape[own] = range.len();
+                        layout.narrow(own, range.clone());
                     }
                 }
                 part.in_parts(destination.view_mut_as(layout), scale)
