@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import tables
-from peers import columns, count, cpu, fft, gpu, math, matmul, matrices, programs, release_memory, replay
+from peers import columns, count, cpu, fft, gpu, math, matmul, matrices, order, programs, release_memory, replay
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
@@ -19,6 +19,7 @@ PEERS = [
     *math.PEERS,
     *matmul.PEERS,
     *fft.PEERS,
+    *order.PEERS,
     *matrices.PEERS,
     *columns.PEERS,
     *programs.PEERS,

@@ -159,10 +159,7 @@ impl Table {
 
 /// The numbers below `len` in a random order.
 fn shuffled(len: usize, seed: u64) -> Outcome<Vec<usize>> {
-    let keys = twinpath::cpu().uniform(len, 0.0..1.0_f64, seed)?.into_vec()?;
-    let mut order: Vec<_> = (0..len).collect();
-    order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
-    Ok(order)
+    Ok(twinpath::cpu().permutation(len, seed)?.into_vec()?.into_iter().map(|index| index as usize).collect())
 }
 
 /// Maps each column so that its first `kept` rows run from 0 to 1, and gives what was subtracted and divided by.

@@ -48,6 +48,7 @@ pub use twinpath_io::arrow;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/reductions.md")]
+#[doc = include_str!("../docs/order.md")]
 #[doc = include_str!("../docs/fft.md")]
 #[cfg_attr(feature = "io", doc = include_str!("../docs/volumes.md"))]
 #[doc = include_str!("../docs/matrices.md")]

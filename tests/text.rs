@@ -73,6 +73,37 @@ fn matrices_multiply_and_turn() {
 }
 
 #[test]
+fn scans_sorts_and_quantiles_have_numpys_defaults() {
+    check(&[
+        ("cumsum(t)", "i64 [1, 6, 9, 13, 15, 21]"),
+        ("cumprod(t, axis=0)", "i64 [[ 1,  5,  3],\n [ 4, 10, 18]]"),
+        ("cumsum(m) - 2", "i64 [-1, -1, 0]"),
+        ("cumsum(g)", "f32 [1.0, 2.0, 3.0]"),
+        ("sort(t)", "i16 [[1, 3, 5],\n [2, 4, 6]]"),
+        ("sort(-d)", "f64 [-0.5, -0.0, NaN]"),
+        ("argsort(t % 2, axis=None)", "i64 [3, 4, 5, 0, 1, 2]"),
+        ("median(t)", "f64 3.5"),
+        ("median(d)", "f64 NaN"),
+        ("t - median(t, axis=1, keepdims=true) > 0", "bool [[false,  true, false],\n [false, false,  true]]"),
+        ("quantile(a, 3 / 4)", "f32 3.0"),
+        ("quantile(t, a / 4, axis=(0, 1))", "f64 [2.25, 3.5, 6.0]"),
+    ]);
+    for (text, cause) in [
+        ("cumsum(u)", "does not fit in u64"),
+        ("quantile(a, 95)", "q must be from 0 to 1, not 95"),
+        ("quantile(a)", "takes 2 arguments, not 1"),
+        ("median(none)", "has no elements"),
+        ("sort(t, axis=(0, 1))", "one number here, not 2"),
+        ("sort(t, keepdims=true)", "it takes `axis=`."),
+        ("sort(a * 1j)", "cf32"),
+        ("argsort(t, axis=2)", "has no axis 2"),
+    ] {
+        let message = eval(text).unwrap_err().to_string();
+        assert!(message.contains(cause), "{text}: {message}");
+    }
+}
+
+#[test]
 fn integer_and_bool_arithmetic_is_in_64_bits() {
     check(&[
         ("w - w*2", "i64 [0, -3, -65535]"),

@@ -15,7 +15,11 @@ mod memory;
 mod pipeline;
 mod reduce;
 mod rows;
+mod scan;
+mod scatter;
+mod select;
 mod simd;
+mod sort;
 mod strided;
 mod transfer;
 mod transpose;
@@ -24,7 +28,7 @@ mod workers;
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MapRows,
-    MatMul, MemoryLedger, Pipeline, Reduce, Stopwatch, Upload,
+    MatMul, MemoryLedger, Pipeline, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 
@@ -91,6 +95,22 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || gather::run(self, job))
+    }
+
+    fn scan(&self, job: &Scan<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || scan::run(self, job))
+    }
+
+    fn select(&self, job: &Select<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || select::run(self, job))
+    }
+
+    fn sort(&self, job: &Sort<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || sort::run(self, job))
+    }
+
+    fn scatter(&self, job: &Scatter<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || scatter::run(self, job))
     }
 
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {

@@ -4,6 +4,9 @@
 //! apart gets that from the processor, and prefetching only slows it. Other loops ask for lines a little early and
 //! a few at a time: a long burst of requests stalls the core just as the misses would.
 
+use twinpath_core::backend::{Buffer, HostBuffer, MemoryLedger};
+use twinpath_core::{DType, Result};
+
 /// The bytes in a cache line.
 pub(crate) const CACHE_LINE: usize = 64;
 
@@ -106,4 +109,12 @@ impl Scratch {
         self.0.reserve(bytes + CACHE_LINE);
         self.0.as_mut_ptr().map_addr(|address| address.next_multiple_of(CACHE_LINE))
     }
+}
+
+/// Uninitialised memory for `len` items, which counts against the limit.
+pub(crate) fn room_for<T>(ledger: &MemoryLedger, len: usize) -> Result<Buffer> {
+    const { assert!(align_of::<T>() <= align_of::<u64>()) };
+    let bytes = len.saturating_mul(size_of::<T>());
+    let reservation = ledger.reserve(bytes)?;
+    Ok(HostBuffer::uninit(DType::U64, bytes.div_ceil(size_of::<u64>()))?.into_buffer(Some(reservation)))
 }

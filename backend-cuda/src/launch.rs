@@ -35,6 +35,19 @@ impl CudaBackend {
         })
     }
 
+    /// Queues the launches of a plan, which takes the scratch that it needs.
+    pub(crate) fn launch_with_scratch(
+        &self,
+        plan: impl FnOnce(&mut dyn FnMut(usize) -> Result<usize>) -> Result<Vec<Launch>>,
+    ) -> Result<()> {
+        let mut scratch = Vec::new();
+        let launches = plan(&mut |bytes| {
+            scratch.push(self.take_memory(bytes)?);
+            Ok(scratch[scratch.len() - 1].address())
+        })?;
+        launches.iter().try_for_each(|launch| self.launch(launch))
+    }
+
     fn function(&self, kernel: &Kernel) -> Result<Arc<(Module, Function)>> {
         if let Some(loaded) = self.kernels.get(kernel) {
             return Ok(loaded);

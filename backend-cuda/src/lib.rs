@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MapRows, MatMul,
-    MemoryLedger, Pipeline, Recorded, Reduce, Stopwatch, Upload,
+    MemoryLedger, Pipeline, Recorded, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 
@@ -113,6 +113,22 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
         self.launch(&twinpath_kernels::gather::plan(job)?)
+    }
+
+    fn scan(&self, job: &Scan<'_>) -> Result<()> {
+        self.launch_with_scratch(|take| twinpath_kernels::scan::plan(job, take))
+    }
+
+    fn select(&self, job: &Select<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::select::plan(job)?)
+    }
+
+    fn sort(&self, job: &Sort<'_>) -> Result<()> {
+        self.launch_with_scratch(|take| twinpath_kernels::sort::plan(job, self.chip(), take))
+    }
+
+    fn scatter(&self, job: &Scatter<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::scatter::plan(job, self.chip())?)
     }
 
     fn reorders_products(&self, dtype: DType, wants_fastest: bool) -> bool {

@@ -60,6 +60,16 @@ impl Bench {
         Ok(())
     }
 
+    /// The same for a row whose peers are not in Rust.
+    pub(crate) fn time_ours<T>(
+        &self,
+        row: &str,
+        bytes: usize,
+        mut call: impl FnMut() -> twinpath::Result<T>,
+    ) -> Outcome {
+        self.time(row, bytes, &mut [("twinpath", &mut || call().map(drop))])
+    }
+
     pub(crate) fn report(&self, row: &str, who: &str, bytes: usize, time: Duration) {
         print_line(&format!("{}/{row}", self.side), who, bytes, Some(time), &self.device);
     }

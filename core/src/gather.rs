@@ -14,7 +14,7 @@ use crate::{
     Vector, cast,
 };
 
-/// Indices on a device, for [`gather`](ArrayBase::gather). They may repeat and come in any order.
+/// Indices on a device, for [`gather`](ArrayBase::gather) and [`scatter_add`](ArrayBase::scatter_add). They may repeat and come in any order.
 ///
 /// They are checked once, when they are built, and cannot change. Each use then checks only the greatest.
 pub struct Indices {
@@ -47,6 +47,24 @@ impl Indices {
             greatest = Some((cast(array.get(at)?), at));
         }
         Ok(Self { indices: array.cast().eval()?, greatest })
+    }
+
+    /// For indices that are known to be in range, and are used only along an axis of `len`.
+    pub(crate) fn below(indices: Vector<u64>, len: usize) -> Self {
+        let greatest = len.checked_sub(1).map(|last| (last as u64, 0));
+        Self { indices, greatest }
+    }
+
+    /// The indices, if an axis of a shape has them all.
+    pub(crate) fn within(&self, operation: &str, axis: usize, shape: &[usize]) -> Result<&Vector<u64>> {
+        if let Some((index, at)) = self.greatest.filter(|&(index, _)| index >= shape[axis] as u64) {
+            let shape = ShapeText(shape);
+            bail!(
+                OutOfRange,
+                "{operation}: index {index} at position {at} is out of range for axis {axis} of shape {shape}"
+            );
+        }
+        Ok(&self.indices)
     }
 
     /// The number of indices.
@@ -88,13 +106,7 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
     /// A new array of the slices at some indices of an axis: `data.gather(0, &batch)` picks rows.
     #[doc(alias = "take", alias = "index_select")]
     pub fn gather(&self, axis: usize, indices: &Indices) -> Result<Array<T, D>> {
-        let text = ShapeText(self.shape());
-        let Some(&len) = self.shape().get(axis) else {
-            bail!(OutOfRange, "gather: an array of shape {text} has no axis {axis}");
-        };
-        if let Some((index, at)) = indices.greatest.filter(|&(index, _)| index >= len as u64) {
-            bail!(OutOfRange, "gather: index {index} at position {at} is out of range for axis {axis} of shape {text}");
-        }
+        let picks = indices.within("gather", crate::Axis::from(axis).of("gather", self.shape())?, self.shape())?;
         self.device().check_same(indices.device(), "gather")?;
         let mut shape = Shape::from_slice(self.shape());
         shape[axis] = indices.len();
@@ -110,7 +122,7 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
             dtype: self.dtype(),
             source: self.place(),
             strides: [outer.1, self.strides()[axis], inner.1],
-            indices: indices.indices.place(),
+            indices: picks.place(),
             destination: result.place(),
         })?;
         Ok(result)

@@ -44,15 +44,20 @@ impl<S: WriteAccess, T: Element, D: Dimension> ArrayBase<S, T, D> {
     /// The closure's argument stands for the old element at each position. It can be used only to build the
     /// result, also through [`over`](Expr::over): evaluating it by itself is an error.
     pub fn update<'a, E: IntoExpr<'a, T>>(&mut self, change: impl FnOnce(Expr<'a, T, D>) -> E) -> Result<()> {
-        let identity = Identity::new();
-        let old = Graph::leaf(Origin::Destination(identity), self.layout.clone(), self.dtype());
-        self.store(change(Expr::new(Ok(old))).into_expr().into_graph()?, Some(identity))
+        self.change(|old| change(Expr::new(Ok(old))).into_expr().into_graph())
     }
 }
 
 impl<S: WriteAccess, T, D> ArrayBase<S, T, D> {
     pub(crate) fn store(&mut self, graph: Graph<'_>, identity: Option<Identity>) -> Result<()> {
         self.store_hinted(graph, identity, false)
+    }
+
+    /// As [`update`](Self::update), with a cast back to this type.
+    pub(crate) fn change<'a>(&mut self, new: impl FnOnce(Graph<'a>) -> Result<Graph<'a>>) -> Result<()> {
+        let identity = Identity::new();
+        let old = Graph::leaf(Origin::Destination(identity), self.layout.clone(), self.dtype());
+        self.store(new(old)?.cast(self.dtype())?, Some(identity))
     }
 
     fn store_hinted(&mut self, graph: Graph<'_>, identity: Option<Identity>, is_fresh: bool) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use twinpath_core::backend::{BinaryOp, CompareOp};
+use twinpath_core::backend::CompareOp;
 use twinpath_core::graph::{Graph, Reduction};
 use twinpath_core::{AnyArray, AnyView, Axes, DType, Device, Error, Expr, Result, Scalar, Untyped};
 
@@ -123,7 +123,7 @@ fn first_failure(device: &Device, checks: &[Check<'_>]) -> Result<Option<Error>>
     for (check, failed) in checks.iter().filter_map(|check| Some((check, check.failed.as_ref()?))) {
         if is_any(failed)? {
             let first = whole(failed.clone(), Reduction::ArgMax)?;
-            let is_first = offsets(failed.shape())?.compare(CompareOp::Equal, Graph::scalar(first))?;
+            let is_first = Graph::offsets(failed.shape()).compare(CompareOp::Equal, Graph::scalar(first))?;
             let pick = |value: &Graph<'_>| {
                 let zero = Graph::scalar(Scalar::U8(0).cast_to(value.dtype()));
                 whole(is_first.clone().select(value.clone(), zero)?, Reduction::Sum)
@@ -133,12 +133,4 @@ fn first_failure(device: &Device, checks: &[Check<'_>]) -> Result<Option<Error>>
         }
     }
     Ok(None)
-}
-
-/// The offset of each position in C order.
-fn offsets(shape: &[usize]) -> Result<Graph<'static>> {
-    (0..shape.len()).try_fold(Graph::scalar(0_i64), |outer, axis| {
-        let start = outer.binary(BinaryOp::Mul, Graph::scalar(shape[axis] as i64))?;
-        start.binary(BinaryOp::Add, Graph::coordinate(shape, axis)?)
-    })
 }

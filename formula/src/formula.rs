@@ -54,10 +54,9 @@ impl Formula {
         })
     }
 
-    /// Whether an element depends on others: through a reduction such as `sum`, `softmax`, `@` or `transpose`.
+    /// Whether an element depends on others: through a reduction such as `sum`, a sort, `@` or the like.
     pub fn has_reductions(&self) -> bool {
-        use Function::{MatMul, Reduce, Softmax, Transpose};
-        self.calls(|function| matches!(function, Reduce(..) | Softmax(_) | MatMul | Transpose))
+        self.calls(Function::is_of_whole_arrays)
     }
 
     /// Whether it has an `@`.

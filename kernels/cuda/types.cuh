@@ -54,6 +54,12 @@ template <class T> INLINE T from_word(u64 word) {
     else return T(word);
 }
 
+template <class To, class From> INLINE To reinterpret(From value) {
+    To same;
+    memcpy(&same, &value, sizeof same);
+    return same;
+}
+
 // Rounding to odd leaves a trace of every dropped bit in the last one, so a second rounding to fewer bits gives
 // what a single rounding would have.
 template <class T> INLINE f32 round_to_odd(T value) {

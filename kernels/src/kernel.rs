@@ -62,6 +62,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "ops.cuh",
     "order.cuh",
     "product.cuh",
+    "ranking.cuh",
+    "relay.cuh",
     "rules.cuh",
     "types.cuh"
 ];
@@ -94,7 +96,7 @@ pub struct Kernel {
     file: KernelFile,
     settings: SmallVec<[(&'static str, Setting); 4]>,
     expression: Option<Signature>,
-    /// What a reduction does with its totals.
+    /// What a reduction does with its totals, or the values of a scatter.
     finish: Option<Box<Signature>>,
     /// The words in its argument, if that is `Arguments`.
     words: usize,

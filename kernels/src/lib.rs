@@ -5,6 +5,7 @@
 
 mod batch;
 pub mod cache;
+mod clear;
 mod compiler;
 pub mod convolve;
 pub mod count;
@@ -19,6 +20,10 @@ pub mod map;
 pub mod matmul;
 pub mod reduce;
 pub mod rows;
+pub mod scan;
+pub mod scatter;
+pub mod select;
+pub mod sort;
 
 pub use compiler::{Architecture, Compiled, Compiler, Program};
 pub use image::Image;

@@ -8,18 +8,19 @@ use std::sync::Mutex;
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MapRows, MatMul,
-    MemoryLedger, Reduce, Stopwatch, Upload,
+    MemoryLedger, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
 };
 use twinpath_core::graph::Graph;
 use twinpath_core::{
-    Complex, Component, CountOptions, DType, Device, Element, Error, ErrorKind, Expr, IntoExpr, Keywords, Result,
-    SeparableFilter, WordRule, bf16, coordinate, f16, s,
+    Complex, Component, CountOptions, DType, Device, Element, Expr, IntoExpr, Keywords, Order, Result, SeparableFilter,
+    WordRule, bf16, coordinate, f16, s,
 };
 use twinpath_kernels::{
-    Architecture, Chip, Compiler, Kernel, Launch, convolve, count, fft, gather, map, matmul, reduce, rows,
+    Architecture, Chip, Compiler, Kernel, Launch, convolve, count, fft, gather, map, matmul, reduce, rows, scan,
+    scatter, select, sort,
 };
 
-/// Notes the kernels that work would launch. It has no memory, so nothing can be read from it.
+/// Notes the kernels that work would launch. It has no memory, so every number that is read from it is 1.
 struct Planner {
     architecture: Architecture,
     kernels: Mutex<HashSet<Kernel>>,
@@ -41,7 +42,7 @@ impl Planner {
     }
 }
 
-// SAFETY: it touches no memory, and no download succeeds, so unwritten elements are never seen.
+// SAFETY: it touches no memory, and makes up each download, so unwritten elements are never seen.
 unsafe impl ComputeBackend for Planner {
     fn info(&self) -> DeviceInfo {
         DeviceInfo::new("planner", "planner")
@@ -58,8 +59,9 @@ unsafe impl ComputeBackend for Planner {
     fn upload(&self, _: Upload<'_>) -> Result<()> {
         Ok(())
     }
-    fn download(&self, _: Download<'_>) -> Result<()> {
-        Err(Error::new(ErrorKind::Unsupported, "the planner has no memory"))
+    fn download(&self, job: Download<'_>) -> Result<()> {
+        job.destination.iter_mut().enumerate().for_each(|(index, byte)| _ = byte.write((index == 0).into()));
+        Ok(())
     }
     fn map(&self, job: &Map<'_>) -> Result<()> {
         self.note(map::plan(job))
@@ -76,6 +78,18 @@ unsafe impl ComputeBackend for Planner {
     }
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
         self.note(gather::plan(job))
+    }
+    fn scan(&self, job: &Scan<'_>) -> Result<()> {
+        scan::plan(job, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
+    }
+    fn select(&self, job: &Select<'_>) -> Result<()> {
+        self.note(select::plan(job))
+    }
+    fn sort(&self, job: &Sort<'_>) -> Result<()> {
+        sort::plan(job, self.chip(), |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
+    }
+    fn scatter(&self, job: &Scatter<'_>) -> Result<()> {
+        self.note(scatter::plan(job, self.chip()))
     }
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
         self.note(fft::plan(job, self.chip()))
@@ -167,8 +181,7 @@ fn reductions(device: &Device) -> Result<()> {
     device.zeros::<f32, _>((2049, 2049))?.t().variance()?;
     device.zeros::<f32, _>((500, 100))?.t().argmax()?;
     a.less(0.0).max()?;
-    // Its download fails, after the kernels are planned.
-    assert!(device.zeros::<f32, _>(5000)?.stats().is_err());
+    device.zeros::<f32, _>(5000)?.stats()?;
     device.zeros::<Complex<f32>, _>((9, 3, 5))?.over([0, 2]).product().eval()?;
     device.zeros::<i64, _>(8)?.variance()?;
     device.zeros::<i8, _>(8)?.sum().map(drop)
@@ -265,6 +278,31 @@ fn every_length_fits_every_gpu() {
     }
 }
 
+fn scans(device: &Device) -> Result<()> {
+    device.zeros::<f32, _>(100_000)?.cumsum(0)?;
+    device.zeros::<u8, _>((100, 3))?.cummax(1)?;
+    device.zeros::<Complex<f64>, _>((3, 5000))?.cumprod(1)?;
+    device.zeros::<Complex<f32>, _>((3, 500))?.cumsum(1)?;
+    let a = device.zeros::<f16, _>((9, 9))?;
+    a.t().masked(a.is_nan()).map(drop)
+}
+
+fn sorts(device: &Device) -> Result<()> {
+    let (singles, wide) = (device.zeros::<f32, _>((3, 5000))?, device.zeros::<i64, _>((3, 4000))?);
+    singles.sort(1, Order::Rising)?;
+    singles.top_k(1, 5, Order::Falling)?;
+    singles.sort(0, Order::Rising)?;
+    wide.argsort(1, Order::Rising)?;
+    device.zeros::<u8, _>(1 << 30)?.argsort(0, Order::Rising).map(drop)
+}
+
+fn scatters(device: &Device) -> Result<()> {
+    let (values, indices) = (device.zeros::<f32, _>(4096)?, device.indices(&[0; 4096])?);
+    values.histogram(10, Some([0.0, 1.0]))?;
+    device.zeros::<f32, _>(4)?.scatter_add(0, &indices, &values)?;
+    device.zeros::<f64, _>((1 << 20, 3))?.scatter_add(0, &indices, 1.0)
+}
+
 fn convolutions(device: &Device) -> Result<()> {
     for sigma in [2.0, 5.0] {
         let filter = SeparableFilter::gaussian([sigma; 3])?;
@@ -280,6 +318,9 @@ const WORK: &[(&str, Work)] = &[
     ("layouts", layouts),
     ("reductions", reductions),
     ("matvecs", matvecs),
+    ("scans", scans),
+    ("sorts", sorts),
+    ("scatters", scatters),
     ("matmuls", matmuls),
     ("spectra", spectra),
     ("segments", segmented),

@@ -14,6 +14,7 @@ mod forward;
 mod functions;
 mod host_data;
 mod matrices;
+mod order;
 mod printing;
 mod replay;
 mod suite;

@@ -30,6 +30,22 @@ unsafe impl ComputeBackend for OneBitOff {
         self.0.gather(job)
     }
 
+    fn scan(&self, job: &twinpath::backend::Scan<'_>) -> Result<()> {
+        self.0.scan(job)
+    }
+
+    fn select(&self, job: &twinpath::backend::Select<'_>) -> Result<()> {
+        self.0.select(job)
+    }
+
+    fn sort(&self, job: &twinpath::backend::Sort<'_>) -> Result<()> {
+        self.0.sort(job)
+    }
+
+    fn scatter(&self, job: &twinpath::backend::Scatter<'_>) -> Result<()> {
+        self.0.scatter(job)
+    }
+
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
         self.0.matmul(job)
     }

@@ -1,6 +1,6 @@
 //! A job of each family. Each checks its result, which depends on a small number.
 
-use twinpath::{AnySlice, CountOptions, Device, Formula, Keywords, Result, SeparableFilter, WordRule};
+use twinpath::{AnySlice, CountOptions, Device, Formula, Keywords, Order, Result, SeparableFilter, WordRule};
 
 type Job = fn(&Device, usize) -> Result<()>;
 
@@ -10,6 +10,7 @@ pub(crate) const JOBS: &[(&str, Job)] = &[
     ("matvec", matvec),
     ("matmul", matmul),
     ("fft", fft),
+    ("order", order),
     ("convolution", convolution),
     ("segments", segments),
     ("streamed count", streamed_count),
@@ -23,6 +24,13 @@ pub(crate) fn do_all(device: &Device) -> Result<()> {
 fn expression(device: &Device, n: usize) -> Result<()> {
     let a = device.full(10_000, n as u64)?;
     assert_eq!((&a * &a + 1).sum()?.item()?, 10_000 * (n * n + 1) as u64);
+    Ok(())
+}
+
+fn order(device: &Device, n: usize) -> Result<()> {
+    let falling = device.eval(-twinpath::coordinate(9000, 0) * n as i64)?.cast::<i32>().eval()?;
+    let ranks = falling.argsort(0, Order::Rising)?;
+    assert_eq!(ranks.masked(ranks.less(n as i64))?.bincount(0)?.cumsum(0)?.to_vec()?, Vec::from_iter(1..=n as i64));
     Ok(())
 }
 

@@ -58,6 +58,7 @@ pub(super) fn for_step(steps: &[Step], index: usize) -> Result<(Loop, [u16; 3])>
             (for_bits!(dtype, T => Some(each!(|mask: u8, a: T, b: T| if mask != 0 { a } else { b }))), [a, b, c])
         }
         Op::MulAdd(a, b, c) => (for_floats!(dtype, T => Some(each!(|a: T, b: T, c: T| a.mul_add(b, c)))), [a, b, c]),
+        Op::Reinterpret(a) => (for_bits!(dtype, T => Some(each!(|a: T| a))), [a; 3]),
         Op::RealPart(a) => (for_floats!(dtype, T => Some(each!(|a: Complex<T>| a.re))), [a; 3]),
         Op::ImagPart(a) => (for_floats!(dtype, T => Some(each!(|a: Complex<T>| a.im))), [a; 3]),
         Op::Compose(a, b) => (for_floats!(type_of(a), T => Some(each!(|a: T, b: T| Complex::new(a, b)))), [a, b, b]),

@@ -6,10 +6,11 @@ use twinpath_core::Result;
 use twinpath_core::backend::order::LEAF;
 
 use super::rule::Rule;
-use super::totals::{Sink, Writer, room_for};
+use super::totals::{Sink, Writer};
 use super::turned;
 use super::work::Work;
 use crate::block::Evaluator;
+use crate::memory::room_for;
 use crate::simd::Simd;
 use crate::workers::pieces;
 
@@ -32,7 +33,7 @@ pub(super) fn fold_long_row<R: Rule>(work: Work<'_>, means: (R, FoldLeaves<R>)) 
     if rows > 1 || len <= SPAN * LEAF || turned::axis(work).is_some() {
         return Ok(None);
     }
-    let (memory, mut merged) = (room_for::<R>(work.ledger, SPAN)?, Vec::new());
+    let (memory, mut merged) = (room_for::<R::Total>(work.ledger, SPAN)?, Vec::new());
     for span in pieces(0..len.div_ceil(LEAF), SPAN) {
         let origin = memory.address().wrapping_sub(span.start * size_of::<R::Total>());
         fold_some(work, means, span.clone(), Sink::Memory(origin))?;

@@ -22,13 +22,15 @@ use twinpath_core::{Complex, Component, DType, Result};
 pub(crate) use self::down::lies_across;
 use self::extremes::{Extreme, Winner};
 use self::moments::{Squares, Statistics};
-use self::rule::{Arithmetic, LaneRule, Product, Rule, Sum};
+pub(crate) use self::rule::Arithmetic;
+use self::rule::{LaneRule, Product, Rule, Sum};
 pub(crate) use self::short::extend_with_rows;
 pub(crate) use self::totals::extend;
 use self::totals::extend_with_leaves;
-use self::totals::{Finish, Sink, Writer, room_for};
+use self::totals::{Finish, Sink, Writer};
 use self::work::Work;
 use crate::block::{BlockPlan, Blocking, Space};
+use crate::memory::room_for;
 use crate::strided::Strided;
 use crate::{CpuBackend, unsupported};
 
@@ -140,7 +142,7 @@ fn with_totals<R: Rule>(
 ) -> Result<()> {
     let [rows, len] = work.job.extent();
     let count = rows * len.div_ceil(LEAF);
-    let memory = room_for::<R>(work.ledger, count)?;
+    let memory = room_for::<R::Total>(work.ledger, count)?;
     fold_leaves(Sink::Memory(memory.address()))?;
     // SAFETY: every leaf's total has been written.
     read(unsafe { std::slice::from_raw_parts(memory.address() as *const R::Total, count) });

@@ -8,9 +8,10 @@ use twinpath_core::backend::Buffer;
 use twinpath_core::backend::order::LEAF;
 
 use super::rule::Rule;
-use super::totals::{Finish, Sink, Writer, extend, room_for};
+use super::totals::{Finish, Sink, Writer, extend};
 use super::work::Work;
 use crate::block::Evaluator;
+use crate::memory::room_for;
 
 /// Starting a leaf takes about as long as this many terms.
 const LEAF_COST: usize = 16;
@@ -18,7 +19,7 @@ const LEAF_COST: usize = 16;
 pub(super) fn run<R: Rule>(work: Work<'_>, rule: R, finish: &Finish<'_>) -> Result<()> {
     let (plan, mut counts, mut earlier) = (&work.plan()?, work.job.partial_totals(), None::<Buffer>);
     for level in work.job.segments {
-        let memory = counts.next().map(|count| room_for::<R>(work.ledger, count)).transpose()?;
+        let memory = counts.next().map(|count| room_for::<R::Total>(work.ledger, count)).transpose()?;
         let sink = memory.as_ref().map_or(Sink::Finish(finish), |memory| Sink::Memory(memory.address()));
         // SAFETY: the descriptor names a cut for each leaf and one more, and the level before wrote this one's terms.
         let (cuts, totals) = unsafe {

@@ -2,9 +2,6 @@
 
 use std::ops::Range;
 
-use twinpath_core::backend::{Buffer, HostBuffer, MemoryLedger};
-use twinpath_core::{DType, Result};
-
 use super::rule::Rule;
 use crate::block::{BlockPlan, Evaluator};
 use crate::simd::{Simd, vectorized};
@@ -25,14 +22,6 @@ pub(super) enum Sink<'a> {
     /// The address that the total numbered 0 has, or would have.
     Memory(usize),
     Finish(&'a Finish<'a>),
-}
-
-/// Room for `len` totals, entered in the ledger.
-pub(super) fn room_for<R: Rule>(ledger: &MemoryLedger, len: usize) -> Result<Buffer> {
-    const { assert!(align_of::<R::Total>() <= align_of::<u64>()) };
-    let bytes = len.saturating_mul(size_of::<R::Total>());
-    let reservation = ledger.reserve(bytes)?;
-    Ok(HostBuffer::uninit(DType::U64, bytes.div_ceil(size_of::<u64>()))?.into_buffer(Some(reservation)))
 }
 
 /// One task's way into a sink. Its work is complete when it is dropped.

@@ -37,10 +37,6 @@ pub(super) fn run(bench: &Bench) -> Outcome {
     ROWS.iter().filter(|(row, _)| bench.wants(row)).try_for_each(|(row, run)| run(bench, row))
 }
 
-fn time<T>(bench: &Bench, row: &str, bytes: usize, mut call: impl FnMut() -> twinpath::Result<T>) -> Outcome {
-    bench.time(row, bytes, &mut [("twinpath", &mut || call().map(drop))])
-}
-
 /// Some indices below `len`, with both ends.
 fn spread(len: usize) -> impl Iterator<Item = usize> {
     (0..=6).map(move |step| (len - 1) * step / 6)
@@ -57,7 +53,7 @@ fn equal(bench: &Bench, row: &str, width: usize) -> Outcome {
     let values = bench.random(bench.large() / width * width, 1)?;
     let segments = values.chunks(width)?;
     check_sums(row, &values, &segments.sum()?, |at| at * width)?;
-    time(bench, row, 4 * (values.len() + values.len() / width), || segments.sum())
+    bench.time_ours(row, 4 * (values.len() + values.len() / width), || segments.sum())
 }
 
 /// `length` turns a uniform number into a segment's length.
@@ -72,7 +68,7 @@ fn ragged(bench: &Bench, row: &str, length: fn(f32) -> f32) -> Outcome {
     let offsets = bench.device.offsets(&borders)?;
     let segments = values.segments(&offsets)?;
     check_sums(row, &values, &segments.sum()?, |at| borders[at])?;
-    time(bench, row, 4 * borders[borders.len() - 1] + (8 + 4) * borders.len(), || segments.sum())
+    bench.time_ours(row, 4 * borders[borders.len() - 1] + (8 + 4) * borders.len(), || segments.sum())
 }
 
 fn argmax(bench: &Bench, row: &str) -> Outcome {
@@ -82,7 +78,7 @@ fn argmax(bench: &Bench, row: &str) -> Outcome {
         let greatest = matrix.row(at)?.max()?.item()?;
         check(row, &[matrix.get((at, found.get(at)? as usize))?], |_| greatest)?;
     }
-    time(bench, row, 4 * matrix.len(), || matrix.along(1)?.argmax())
+    bench.time_ours(row, 4 * matrix.len(), || matrix.along(1)?.argmax())
 }
 
 fn transpose(bench: &Bench, row: &str) -> Outcome {
@@ -93,7 +89,7 @@ fn transpose(bench: &Bench, row: &str) -> Outcome {
         let column = matrix.column(at)?.to_vec()?;
         check(row, &turned.row(at)?.to_vec()?, |index| column[index])?;
     }
-    time(bench, row, 8 * matrix.len(), || turned.assign(matrix.t()))
+    bench.time_ours(row, 8 * matrix.len(), || turned.assign(matrix.t()))
 }
 
 fn gather_rows(bench: &Bench, row: &str) -> Outcome {
@@ -106,7 +102,7 @@ fn gather_rows(bench: &Bench, row: &str) -> Outcome {
         let source = matrix.row(picks[at])?.to_vec()?;
         check(row, &picked.row(at)?.to_vec()?, |index| source[index])?;
     }
-    time(bench, row, 8 * matrix.len(), || matrix.gather(0, &indices))
+    bench.time_ours(row, 8 * matrix.len(), || matrix.gather(0, &indices))
 }
 
 fn rank_one(bench: &Bench, row: &str) -> Outcome {
@@ -116,7 +112,7 @@ fn rank_one(bench: &Bench, row: &str) -> Outcome {
     let (old, delta, factors) = (weights.row(side - 1)?.to_vec()?, deltas.get(side - 1)?, inputs.to_vec()?);
     weights.add_outer(0.1, &deltas, &inputs)?;
     check(row, &weights.row(side - 1)?.to_vec()?, |at| old[at] + 0.1 * delta * factors[at])?;
-    time(bench, row, 8 * side * side, || weights.add_outer(0.1, &deltas, &inputs))
+    bench.time_ours(row, 8 * side * side, || weights.add_outer(0.1, &deltas, &inputs))
 }
 
 fn half_product(bench: &Bench, row: &str, is_transposed: bool) -> Outcome {
@@ -128,13 +124,13 @@ fn half_product(bench: &Bench, row: &str, is_transposed: bool) -> Outcome {
         let dot = matrix.row(at)?.cast::<f32>().dot(&x)?.item()?;
         check(row, &[y.get(at)?], |_| dot)?;
     }
-    time(bench, row, 2 * matrix.len(), || y.assign_matvec(&matrix, &x))
+    bench.time_ours(row, 2 * matrix.len(), || y.assign_matvec(&matrix, &x))
 }
 
 fn uniform(bench: &Bench, row: &str) -> Outcome {
     let mut values = bench.device.uniform(bench.large(), 0.0..1.0_f32, 1)?;
     check(row, &[(values.mean()?.item()? - 0.5).abs() < 1e-3], |_| true)?;
-    time(bench, row, 4 * bench.large(), || values.fill_uniform(0.0..1.0, 1))
+    bench.time_ours(row, 4 * bench.large(), || values.fill_uniform(0.0..1.0, 1))
 }
 
 /// The step of the training example, on rows of a data set that lives on the device.
@@ -151,7 +147,7 @@ fn step(bench: &Bench, row: &str, sizes: [usize; 3]) -> Outcome {
     let expected = start(&twinpath::cpu())?.0.layers[0].weights.to_vec()?;
     check(row, &network.layers[0].weights.to_vec()?, |at| expected[at])?;
     let (mut sample, mut learn) = (0, network.sample_steps(&inputs, &targets, 0.01)?);
-    time(bench, row, 0, || {
+    bench.time_ours(row, 0, || {
         sample = (sample + 1) % SAMPLES;
         learn(sample)
     })

@@ -12,6 +12,7 @@ mod math;
 mod matmul;
 mod matrices;
 mod matvec;
+mod order;
 mod programs;
 mod reduce;
 mod replay;
@@ -39,6 +40,7 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     fft::run(bench)?;
     convolve::run(bench)?;
     matmul::run(bench)?;
+    order::run(bench)?;
     matrices::run(bench)?;
     count::run(bench)?;
     columns::run(bench)?;

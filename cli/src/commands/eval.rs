@@ -25,6 +25,7 @@ Expressions:
   complex     2j  complex(re, im)  real imag conj
   reductions  sum prod min max mean var std any all argmin argmax, with axis= and keepdims=
               var(a, ddof=1)  softmax(a, axis=-1)
+  order       cumsum cumprod sort argsort median  quantile(a, q), with axis=
   matrices    a @ b  transpose(a)
   casts       bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64 cf32 cf64
 

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use twinpath::arrow::NewColumn;
-use twinpath::io::{CsvOptions, Encoding, TableEvent, TableFormat, TableWriter};
-use twinpath::{Backend, Error, ErrorKind};
+use twinpath::io::{CsvOptions, Encoding, TableEvent, TableFormat, TableReader, TableWriter};
+use twinpath::{Backend, Error, ErrorKind, Formula};
 
 use crate::failure::{Failure, Outcome, flag};
 use crate::output::note;
@@ -20,10 +20,11 @@ const EXAMPLES: &str = "\
 Examples:
   twinpath table in.parquet -e \"c = f32(a) + f32(b)\" -o out.parquet
   twinpath table birds.csv -e 'share = `body mass` / sum(`body mass`)'
+  twinpath table birds.csv --where 'wing > 200' --select mass,wing -o large.npy
 
 `twinpath eval --help` lists the operators and functions.";
 
-/// Add computed columns to a Parquet, Arrow or CSV file
+/// Add computed columns to, or pick rows and columns of, a Parquet, Arrow or CSV file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Table {
@@ -33,10 +34,16 @@ pub(crate) struct Table {
     /// A column to add or replace. It may use those before it
     #[arg(short, long = "expression", value_name = "NAME = EXPR")]
     expressions: Vec<String>,
-    /// A .csv, .tsv, .parquet, .arrow or .arrows file, which may be IN [default: CSV on standard output]
+    /// Keep only the rows where this is true. It may use the new columns
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    condition: Option<String>,
+    /// Keep only these columns, in this order. A name with a comma goes in backquotes
+    #[arg(long, value_name = "A,B…")]
+    select: Vec<String>,
+    /// A .csv, .tsv, .parquet, .arrow or .arrows file, which may be IN, or a .npy matrix of the numeric columns [default: CSV on standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// csv, tsv, parquet, arrow or arrows, whatever the extension
+    /// csv, tsv, parquet, arrow, arrows or npy, whatever the extension
     #[arg(long, value_name = "NAME")]
     output_format: Option<TableFormat>,
     /// Take an Arrow stream that lacks the mark at its end
@@ -115,6 +122,21 @@ struct Writing {
     output_decimal: Option<char>,
 }
 
+/// The names between commas, each trimmed, or as it stands in backquotes.
+fn names_in(list: &str) -> impl Iterator<Item = String> {
+    let mut is_quoted = false;
+    let ends_name = move |character| {
+        is_quoted ^= character == '`';
+        character == ',' && !is_quoted
+    };
+    list.split(ends_name).map(str::trim).map(|name| {
+        match name.strip_prefix('`').and_then(|name| name.strip_suffix('`')) {
+            Some(quoted) => quoted.replace("``", "`"),
+            None => name.to_owned(),
+        }
+    })
+}
+
 fn parse_delimiter(text: &str) -> Result<char, &'static str> {
     match (text, text.parse::<char>()) {
         ("tab" | "\\t", _) | (_, Ok('\t')) => Ok('\t'),
@@ -179,12 +201,17 @@ impl Reading {
 impl Table {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let columns = self.expressions.iter().map(|text| NewColumn::parse(text)).collect::<Result<Vec<_>, _>>()?;
+        let condition = self.condition.as_deref().map(Formula::parse).transpose()?;
         let path = self.output.as_ref().filter(|path| path.as_os_str() != "-");
         let output = self.writer(path)?;
         let mut progress = Some(Progress::new("opening"));
         let mut input = self.reading.options().open(&self.input)?.unfinished(self.unfinished);
         if let Some(threads) = session.threads().and_then(NonZero::new) {
             input = input.threads(threads);
+        }
+        input = condition.into_iter().fold(input, TableReader::filter);
+        if !self.select.is_empty() {
+            input = input.select(self.select.iter().flat_map(|list| names_in(list)));
         }
         let bytes = input.stored_bytes();
         // Staging a batch for a GPU takes a thread longer than computing it, and the file's format takes longer still.

@@ -20,7 +20,11 @@ mod matvec;
 mod random;
 mod reductions;
 mod replay;
+mod scan;
+mod scatter;
 mod segments;
+mod select;
+mod sort;
 mod statistics;
 mod threads;
 mod transfers;
@@ -49,6 +53,10 @@ const ALL: &[Family] = &[
     Family { name: "segments", plan: segments::plan },
     Family { name: "gather", plan: gather::plan },
     Family { name: "loads", plan: loads::plan },
+    Family { name: "scan", plan: scan::plan },
+    Family { name: "select", plan: select::plan },
+    Family { name: "sort", plan: sort::plan },
+    Family { name: "scatter", plan: scatter::plan },
     Family { name: "matmul", plan: matmul::plan },
     Family { name: "random", plan: random::plan },
     Family { name: "count", plan: count::plan },

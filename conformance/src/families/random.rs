@@ -11,6 +11,60 @@ pub(super) fn plan(plan: &mut Checklist) {
     plan.add("known values", known_values);
     plan.add("any view", any_view);
     plan.add("the end is left out", open_end);
+    plan.add("normal numbers", normal_numbers);
+    plan.add("integers", integers);
+    plan.add("permutations", |cx| {
+        cx.for_all(3, (0..20_000_usize, any::<u64>()).boxed(), |&(len, seed)| {
+            let mut stream = Noise::new(seed);
+            let mut keyed: Vec<_> = (0..len as i64).map(|index| (stream.bits(), index)).collect();
+            keyed.sort_unstable();
+            cx.expect("permutation", &Vec::from_iter(keyed.iter().map(|pair| pair.1)), |device| {
+                device.permutation(len, seed)?.to_vec()
+            })
+        })
+    });
+}
+
+fn normal_numbers(cx: &Context) -> Outcome {
+    const LEN: usize = 200_000;
+    let singles = cx.agree("f32", |device| device.normal::<f32, _>(LEN, 5)?.to_vec())?;
+    let doubles = cx.agree("f64", |device| device.normal::<f64, _>(LEN, 5)?.to_vec())?;
+    let formula = |radial: f64, angular: f64| (-2.0 * radial.ln()).sqrt() * (angular * std::f64::consts::TAU).cos();
+    let (mut of_singles, mut of_doubles) = (Noise::new(5), Noise::new(5));
+    for (&single, &double) in singles.iter().zip(&doubles).take(2000) {
+        let word = of_singles.bits();
+        let radial = ((word >> 33) as f32 + 0.5) / 2_f32.powi(31);
+        cx.close("an f32", single.into(), formula(radial.into(), (word & 0xFF_FFFF) as f64 / 2_f64.powi(24)), 4e-6)?;
+        let [radial, angular] = [0.5, 0.0].map(|half| ((of_doubles.bits() >> 11) as f64 + half) / 2_f64.powi(53));
+        cx.close("an f64", double, formula(radial, angular), 1e-14)?;
+    }
+    // Within four standard errors.
+    let moment = |power| singles.iter().map(|&value| f64::from(value).powi(power)).sum::<f64>() / LEN as f64;
+    [(1, 0.0, 0.009), (2, 1.0, 0.013), (4, 3.0, 0.09)]
+        .into_iter()
+        .try_for_each(|(power, exact, error)| cx.close("a moment", moment(power), exact, error))?;
+    // A seed's values are promised to the bit, so a change to `ln` or `cos` must not reach them.
+    let hash =
+        |bits: &mut dyn Iterator<Item = u64>| bits.fold(0, |hash: u64, bits| hash.wrapping_mul(31).wrapping_add(bits));
+    let hashes = [
+        hash(&mut singles.iter().map(|value| value.to_bits().into())),
+        hash(&mut doubles.iter().map(|value| value.to_bits())),
+    ];
+    cx.same("the hashes of all bits", &hashes, &[0xABE1_2D1A_0116_68BE, 0xEE1D_85E7_5071_CDB1])
+}
+
+fn integers(cx: &Context) -> Outcome {
+    let ends = prop_oneof![(-9..0_i64, 0..9_i64), (i64::MIN..0, 0..i64::MAX)];
+    cx.for_all(4, (ends, any::<u64>()).boxed(), |&((least, greatest), seed)| {
+        let (mut stream, count) = (Noise::new(seed), u128::from(greatest.abs_diff(least)) + 1);
+        let mut next = || (u128::from(stream.bits()) * count + ((u128::from(stream.bits()) * count) >> 64)) >> 64;
+        let expected: Vec<_> = (0..3000).map(|_| least.wrapping_add(next() as i64)).collect();
+        cx.expect("integers", &expected, |device| device.integers(3000, least..=greatest, seed)?.to_vec())
+    })?;
+    cx.expect("every u64", &[0xE220_A839_7B1D_CDAF_u64], |device| device.integers(1, .., 0)?.to_vec())?;
+    cx.expect("the values of a die", &[1_u8, 2, 3, 4, 5, 6], |device| {
+        device.integers(500, 1..7_u8, 1)?.unique()?.to_vec()
+    })
 }
 
 fn known_values(cx: &Context) -> Outcome {

@@ -3,7 +3,7 @@
 use std::{panic, thread};
 
 use twinpath_core::ndarray::Ix0;
-use twinpath_core::{Array, Complex, Device, ErrorKind, Matrix, Result, SeparableFilter, Vector, s};
+use twinpath_core::{Array, Complex, Device, ErrorKind, Matrix, Order, Result, SeparableFilter, Vector, s};
 
 use crate::check::{Checklist, Context, Outcome};
 
@@ -12,6 +12,7 @@ pub(super) fn plan(plan: &mut Checklist) {
     plan.add("host data", |cx| against_direct(cx, host_data));
     plan.add("segments, gathers and filters", |cx| against_direct(cx, other_families));
     plan.add("products and transforms", |cx| against_direct(cx, libraries));
+    plan.add("scans, sorts and scatters", |cx| against_direct(cx, orders));
     plan.add("views", views);
     plan.add("threads", threads);
 }
@@ -46,6 +47,13 @@ fn against_direct(cx: &Context, work: Work) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// The flat ones need scratch that starts as zeros in each run.
+fn orders(a: &mut Matrix<f32>, row: &Vector<f32>, number: &Array<f32, Ix0>) -> Result<()> {
+    let running = a.reshape(a.len())?.sort(0, Order::Rising)?.cumsum(0)?.into_shape(SHAPE)?;
+    let (median, indices) = (row.median()?, a.device().indices(&[3; SHAPE.0])?);
+    a.scatter_add(0, &indices, running * number / 1e5 + median)
 }
 
 /// Temporaries of one size come and go, while an early one is still needed.

@@ -17,6 +17,10 @@ mod memory;
 pub mod order;
 pub(crate) mod pipeline;
 mod reduce;
+mod scan;
+mod scatter;
+mod select;
+mod sort;
 mod stopwatch;
 #[doc(hidden)]
 pub mod threads;
@@ -39,6 +43,10 @@ pub use matmul::{Accumulation, MatMul};
 pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
 pub use pipeline::{Block, Pipeline};
 pub use reduce::{Level, Reduce};
+pub use scan::Scan;
+pub use scatter::{Combine, Scatter};
+pub use select::Select;
+pub use sort::{Ranking, Sort};
 pub use stopwatch::Stopwatch;
 pub use transfer::{Download, Upload};
 
@@ -134,6 +142,30 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn gather(&self, job: &Gather<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "gathers"))
+    }
+
+    /// Stores the running totals of rows.
+    fn scan(&self, job: &Scan<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "scans"))
+    }
+
+    /// Stores the values under a mask.
+    fn select(&self, job: &Select<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "selections"))
+    }
+
+    /// Sorts rows.
+    fn sort(&self, job: &Sort<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "sorts"))
+    }
+
+    /// Combines values into the bins that they name.
+    fn scatter(&self, job: &Scatter<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "scatters"))
     }
 
     /// Whether products of this type should come with no fixed order, since the backend has a faster way. It may say

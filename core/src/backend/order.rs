@@ -143,3 +143,19 @@ impl Moments {
         )
     }
 }
+
+/// The parts that a scan cuts its terms into, at each level.
+pub const PARTS: usize = 16;
+
+/// Turns terms into their running totals. They are cut into parts of the greatest power of [`PARTS`] below their number,
+/// and each is scanned alone. Then, in turn, the last total before each part is combined in front of all of its own.
+pub fn scan<T: Copy>(terms: &mut [T], combine: fn(T, T) -> T) {
+    if terms.len() > 1 {
+        let mut before = None;
+        for part in terms.chunks_mut(PARTS.pow((terms.len() - 1).ilog(PARTS))) {
+            scan(part, combine);
+            before.into_iter().for_each(|before| part.iter_mut().for_each(|total| *total = combine(before, *total)));
+            before = part.last().copied();
+        }
+    }
+}

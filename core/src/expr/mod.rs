@@ -14,7 +14,7 @@ pub(crate) use self::functions::on_both;
 use crate::access::Access;
 use crate::graph::Graph;
 use crate::layout::ShapeText;
-use crate::{Array, ArrayBase, ArrayView, DType, Element, Error, Result};
+use crate::{Array, ArrayBase, ArrayView, DType, Device, Element, Error, Result};
 
 /// A recipe for an array: operations on arrays and numbers, whose shapes broadcast as in NumPy.
 ///
@@ -58,6 +58,13 @@ impl<'a, T, D> Expr<'a, T, D> {
             Ok(graph)
         });
         Expr { graph, types: PhantomData }
+    }
+
+    /// Hands the graph to an operation that runs at once.
+    pub(crate) fn on_its_device<R>(self, run: impl FnOnce(Graph<'a>, &Device) -> Result<R>) -> Result<R> {
+        let graph = self.into_graph()?;
+        let device = graph.device()?.clone();
+        run(graph, &device)
     }
 
     /// The shape of the result, or the first mistake made in building the expression.

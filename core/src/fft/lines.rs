@@ -24,7 +24,8 @@ pub(super) fn transform(source: &Side<'_>, destination: &Side<'_>, direction: Di
     let lines: usize = shape[..shape.len() - 1].iter().product();
     let scratch_len = if is_smooth { len } else { convolution_len(len) };
     let is_large = (lines * dtype.complex_type().size()).saturating_mul(scratch_len) > BATCH_BYTES;
-    let outermost = (0..shape.len() - 1).filter(|&axis| shape[axis] > 1).max_by_key(|&axis| destination.view.strides()[axis]);
+    let outermost =
+        (0..shape.len() - 1).filter(|&axis| shape[axis] > 1).max_by_key(|&axis| destination.view.strides()[axis]);
     if let Some(axis) = outermost.filter(|_| is_large) {
         return [0..shape[axis] / 2, shape[axis] / 2..shape[axis]].into_iter().try_for_each(|range| {
             let [mut source, mut destination] = [source, destination].map(Side::clone);

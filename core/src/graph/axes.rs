@@ -26,18 +26,29 @@ impl Axes {
     /// A bit for each of these among the axes of `shape`.
     pub(crate) fn mask(&self, operation: &str, shape: &[usize]) -> Result<u64> {
         let Some(listed) = &self.listed else { return Ok((1 << shape.len()) - 1) };
-        let (mut mask, rank) = (0, shape.len() as i128);
+        let mut mask = 0;
         for &axis in listed {
-            if !(-rank..rank).contains(&axis) {
-                bail!(OutOfRange, "{operation}: an array of shape {} has no axis {axis}", ShapeText(shape));
-            }
-            let axis = axis.rem_euclid(rank);
+            let axis = Axis(axis).of(operation, shape)?;
             if mask >> axis & 1 == 1 {
                 bail!(InvalidArgument, "{operation}: the axes {listed:?} name axis {axis} twice");
             }
             mask |= 1 << axis;
         }
         Ok(mask)
+    }
+}
+
+/// One axis of an array. A negative one counts from the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis(i128);
+
+impl Axis {
+    pub(crate) fn of(self, operation: &str, shape: &[usize]) -> Result<usize> {
+        let (Self(axis), rank) = (self, shape.len() as i128);
+        if !(-rank..rank).contains(&axis) {
+            bail!(OutOfRange, "{operation}: an array of shape {} has no axis {axis}", ShapeText(shape));
+        }
+        Ok(axis.rem_euclid(rank) as usize)
     }
 }
 
@@ -58,6 +69,12 @@ macro_rules! axes_from {
         impl<const N: usize> From<[$Integer; N]> for Axes {
             fn from(axes: [$Integer; N]) -> Self {
                 axes[..].into()
+            }
+        }
+
+        impl From<$Integer> for Axis {
+            fn from(axis: $Integer) -> Self {
+                Self(axis as i128)
             }
         }
 

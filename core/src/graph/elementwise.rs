@@ -50,6 +50,18 @@ impl Graph<'_> {
         Ok(graph)
     }
 
+    /// A function of these values and a number, which is cast to their type.
+    pub(crate) fn by(self, op: BinaryOp, number: impl Into<Scalar>) -> Result<Self> {
+        let number = Self::scalar(number.into().cast_to(self.dtype));
+        self.binary(op, number)
+    }
+
+    /// The same for a comparison.
+    pub(crate) fn is(self, op: CompareOp, number: impl Into<Scalar>) -> Result<Self> {
+        let number = Self::scalar(number.into().cast_to(self.dtype));
+        self.compare(op, number)
+    }
+
     /// `self` is the condition.
     pub fn select(self, if_true: Self, if_false: Self) -> Result<Self> {
         self.check_suits(self.dtype == DType::Bool, "select")?;

@@ -9,27 +9,28 @@ mod elementwise;
 mod fold;
 mod load;
 mod parts;
+mod ranks;
 mod reduction;
 mod split;
+mod stored;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-pub use self::axes::Axes;
+pub use self::axes::{Axes, Axis};
 pub use self::parts::Graph;
 pub(crate) use self::parts::{AxisOrigins, Folded, Identity, Leaf, Origin};
 pub use self::reduction::Reduction;
 pub(crate) use self::reduction::moment_type;
 use self::split::Split;
-use crate::access::Shared;
 use crate::backend::{Evaluation, Input, Table};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::geometry::Placement;
 use crate::ir::{Op, Step};
 use crate::layout::{Layout, Shape, ShapeText, broadcast_shapes, checked_len};
 use crate::limits::MAX_STEPS;
-use crate::{AnyView, Array, ArrayView, DType, Device, Scalar};
+use crate::{Array, ArrayView, DType, Device, Scalar};
 
 impl<'a> Graph<'a> {
     /// A graph with no value, until it gets a step.
@@ -83,21 +84,9 @@ impl<'a> Graph<'a> {
         Ok(Self::leaf(Origin::Offset, Layout { shape: Shape::from_slice(shape), strides, offset: 0 }, DType::I64))
     }
 
-    /// The array that it only reads, if that is all that it does.
-    pub(crate) fn as_stored(&self) -> Option<AnyView<'_>> {
-        let ([leaf], [_]) = (&self.leaves[..], &self.steps[..]) else { return None };
-        let is_plain = leaf.dtype == self.dtype && leaf.layout.shape == self.shape;
-        leaf.storage()
-            .filter(|_| is_plain)
-            .map(|storage| AnyView::from_parts(Shared(storage), leaf.layout.clone(), leaf.dtype))
-    }
-
-    /// The same values with the axes in reverse order.
-    pub fn transposed(&self) -> Result<Self> {
-        let (rank, shape) = (self.shape.len(), self.shape.iter().rev().copied().collect::<Shape>());
-        let (mut graph, origins) = (Self::blank(&shape, self.dtype), (0..rank).rev().map(Some).collect());
-        graph.absorb(self, &mut |graph, leaf| graph.read(leaf.moved(rank, &shape, &origins)))?;
-        Ok(graph)
+    /// The offset of each position in C order.
+    pub fn offsets(shape: &[usize]) -> Self {
+        Self::leaf(Origin::Offset, Layout::contiguous(shape), DType::I64)
     }
 
     /// Stands for values that are supplied when the graph is run, under a number that means something to its builder.

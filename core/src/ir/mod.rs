@@ -31,6 +31,8 @@ pub enum Op {
     Scalar(u16),
     /// An operand of another type, converted as [`cast`](crate::cast) does.
     Cast(u16),
+    /// The same bits as another type: f32 and u32, or f64 and u64.
+    Reinterpret(u16),
     /// A function of one operand.
     Unary(UnaryOp, u16),
     /// A function of two operands.
@@ -59,7 +61,7 @@ impl Op {
         let (operands, count) = match self {
             Self::Input(_) | Self::Scalar(_) => ([0; 3], 0),
             Self::Cast(a) | Self::Unary(_, a) | Self::RealPart(a) | Self::ImagPart(a) => ([a, 0, 0], 1),
-            Self::Load(_, a) | Self::Fold(_, a) => ([a, 0, 0], 1),
+            Self::Reinterpret(a) | Self::Load(_, a) | Self::Fold(_, a) => ([a, 0, 0], 1),
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Compose(a, b) => ([a, b, 0], 2),
             Self::Select(a, b, c) | Self::MulAdd(a, b, c) => ([a, b, c], 3),
         };
@@ -70,6 +72,7 @@ impl Op {
         match self {
             Self::Input(_) | Self::Scalar(_) => self,
             Self::Cast(a) => Self::Cast(new(a)),
+            Self::Reinterpret(a) => Self::Reinterpret(new(a)),
             Self::Unary(op, a) => Self::Unary(op, new(a)),
             Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
             Self::Compare(op, a, b) => Self::Compare(op, new(a), new(b)),

@@ -9,6 +9,7 @@ use super::lane::{Lane, Word};
 /// With `DEFERS`, a function leaves out its slow path, so that a loop over it has no branch. It gives a result that
 /// `is_deferred` in its place, which the caller must compute again without `DEFERS`.
 #[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
 pub struct Host<T, const DEFERS: bool = false>(pub T);
 
 macro_rules! operators {

@@ -9,7 +9,7 @@ use crate::access::{Access, WriteAccess};
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::ShapeText;
-use crate::{AnyArray, AnyView, Array, ArrayBase, AsView, DType, Device, Number, Untyped};
+use crate::{AnyArray, Array, ArrayBase, AsView, DType, Device, Number, Untyped};
 
 /// The axes of a matrix product whose factors have these and those of `Right`.
 pub trait ProductDim<Right> {
@@ -78,15 +78,7 @@ impl Graph<'_> {
     /// The product of two values of one type. Each is computed first, unless it is an array already.
     #[doc(hidden)]
     pub fn matmul(&self, right: &Self, device: &Device) -> Result<AnyArray> {
-        let compute = |graph: &Self| graph.as_stored().is_none().then(|| graph.clone().eval_on(device)).transpose();
-        let computed: [Option<AnyArray>; 2] = [compute(self)?, compute(right)?];
-        let view = |side: usize| -> AnyView<'_> {
-            [self, right][side]
-                .as_stored()
-                .or(computed[side].as_ref().map(AnyArray::view))
-                .expect("it has been computed")
-        };
-        view(0).matmul(view(1))
+        self.stored(device)?.view().matmul(right.stored(device)?.view())
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::backend::order::LEAF;
 use crate::backend::{Accumulation, BinaryOp, MatMul, StridedPlace};
 use crate::error::{Result, bail};
-use crate::graph::{Graph, Identity, Origin};
+use crate::graph::Graph;
 use crate::ir::Fold;
 use crate::layout::{Layout, Shape, ShapeText, Strides, broadcast_shapes};
 use crate::plan::{Merged, Operands};
@@ -138,10 +138,7 @@ impl<'a> Product<'a> {
         self.run(&totals.index_axis_mut(0, 0)?, leaf_stride, Accumulation::Replace)?;
         let product = Graph::view(totals.view()).fold(Fold::Sum, |axis| axis == 0, false)?;
         let Some(scale) = scale else { return destination.store(product, None) };
-        let identity = Identity::new();
-        let old = Graph::leaf(Origin::Destination(identity), destination.layout.clone(), dtype);
-        destination
-            .store(old.binary(BinaryOp::Add, Graph::scalar(scale).binary(BinaryOp::Mul, product)?)?, Some(identity))
+        destination.change(|old| old.binary(BinaryOp::Add, Graph::scalar(scale).binary(BinaryOp::Mul, product)?))
     }
 
     /// The destination's rows are contiguous, and each leaf's totals lie `leaf_stride` after the last one's.

@@ -28,7 +28,7 @@ pub(crate) struct Lowering<'a> {
 }
 
 /// A graph's inputs, still without strides, and its tables.
-struct Reads<'a> {
+pub(super) struct Reads<'a> {
     inputs: SmallVec<[Input<'a>; 8]>,
     tables: Vec<Table<'a>>,
 }
@@ -36,7 +36,7 @@ struct Reads<'a> {
 impl<'a> Reads<'a> {
     /// Gives each input the next of `strides`, and calls `run`.
     #[inline]
-    fn evaluation<R>(
+    pub(super) fn evaluation<R>(
         &mut self,
         graph: &Graph<'_>,
         shape: &[usize],
@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
     }
 
     #[inline]
-    fn reads<'r>(&'r self, graph: &'r Graph<'_>, overwrites: bool) -> Result<Reads<'r>> {
+    pub(super) fn reads<'r>(&'r self, graph: &'r Graph<'_>, overwrites: bool) -> Result<Reads<'r>> {
         let mut reads = Reads { inputs: SmallVec::new(), tables: Vec::new() };
         for leaf in &graph.leaves {
             let place = |buffer| Place { buffer, byte_offset: leaf.layout.offset * leaf.dtype.size() as isize };

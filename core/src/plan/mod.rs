@@ -4,6 +4,7 @@
 //! Whatever fits neither is computed into an array first. All these ways give the same bits.
 
 mod axes;
+mod in_order;
 mod inspect;
 mod lower;
 mod rows;
@@ -11,6 +12,7 @@ mod rows;
 use std::sync::Arc;
 
 pub(crate) use self::axes::{Merged, Operands};
+pub(crate) use self::in_order::in_order;
 pub use self::inspect::inspect;
 use self::lower::Lowering;
 pub(crate) use self::lower::Target;

@@ -15,8 +15,8 @@ use crate::{ArrayBase, Element, Expr, Float, IntoExpr, Ordered};
 /// evaluated by itself or within a larger expression.
 #[must_use = "this computes nothing until it is reduced and evaluated"]
 pub struct Over<'a, T, D, Out = IxDyn> {
-    values: Expr<'a, T, D>,
-    axes: Axes,
+    pub(crate) values: Expr<'a, T, D>,
+    pub(crate) axes: Axes,
     result: PhantomData<fn() -> Out>,
 }
 

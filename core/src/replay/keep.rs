@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::stand_in::StandIn;
 use crate::Scalar;
 use crate::backend::{
-    Convolve, Evaluation, Fft, Gather, Input, Level, Lines, Map, MapRows, MatMul, Place, Reduce, Source, Step,
-    StridedPlace, Table, VoxelBox,
+    Combine, Convolve, Evaluation, Fft, Gather, Input, Level, Lines, Map, MapRows, MatMul, Place, Reduce, Scan,
+    Scatter, Select, Sort, Source, Step, StridedPlace, Table, VoxelBox,
 };
 
 /// Owns what kept descriptors point to.
@@ -63,6 +63,10 @@ structs! {
     Reduce { terms, segments, finish; fold, kept }
     Level { cuts, long_leaves; leaves, terms, usual_len, long_count }
     Gather { source, indices, destination; shape, dtype, strides }
+    Scan { terms, destination; fold, kept }
+    Select { values, mask, starts, destination; }
+    Sort { source, values, indices; rows, len, kept, ranking }
+    Scatter { offsets, values, combine, destination; bins }
     StridedPlace { place, strides; }
     MatMul { batch, left, right, destination; rows, inner, columns, dtype, accumulation, is_ordered }
     Fft { radices, twiddles, batch, source, destination, before, after; dtype, is_inverse, scale }
@@ -104,6 +108,28 @@ impl<T: Keep, const N: usize> Keep for [T; N] {
     unsafe fn keep(&self, store: &mut Store) -> Self::Kept {
         // SAFETY: the caller's promise.
         self.each_ref().map(|item| unsafe { item.keep(store) })
+    }
+}
+
+impl<T: Keep> Keep for Option<T> {
+    type Kept = Option<T::Kept>;
+
+    unsafe fn keep(&self, store: &mut Store) -> Self::Kept {
+        // SAFETY: the caller's promise.
+        self.as_ref().map(|item| unsafe { item.keep(store) })
+    }
+}
+
+impl Keep for Combine<'_> {
+    type Kept = Combine<'static>;
+
+    unsafe fn keep(&self, store: &mut Store) -> Self::Kept {
+        match *self {
+            Self::Add => Combine::Add,
+            Self::Max => Combine::Max,
+            // SAFETY: the caller's promise.
+            Self::FixedPoint { scales, base } => Combine::FixedPoint { scales: unsafe { scales.keep(store) }, base },
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::stand_in::{Spares, StandIn};
 use crate::backend::threads::lock;
 use crate::backend::{
     Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Evaluation, Fft, Gather, Input, Map, MapRows, MatMul,
-    MemoryLedger, Op, Pipeline, Place, Recorded, Reduce, Source, Step, Stopwatch, Upload,
+    MemoryLedger, Op, Pipeline, Place, Recorded, Reduce, Scan, Scatter, Select, Sort, Source, Step, Stopwatch, Upload,
 };
 use crate::error::{Result, bail};
 use crate::{DType, Device};
@@ -122,6 +122,10 @@ unsafe impl ComputeBackend for Recorder {
         reduce(Reduce),
         map_rows(MapRows),
         gather(Gather),
+        scan(Scan),
+        select(Select),
+        sort(Sort),
+        scatter(Scatter),
         matmul(MatMul),
         fft(Fft),
         convolve(Convolve),

@@ -257,7 +257,10 @@ impl Scope<'static> for Compiler<'_> {
     }
 
     fn for_whole_arrays(&self, operation: &str, _: &[Check<'static>]) -> Result<(&Device, Vec<Check<'static>>)> {
-        bail!(Shape, "{operation} is for matrices, not columns; the sum of two columns' products is `sum(a * b)`")
+        bail!(
+            Shape,
+            "{operation} needs whole arrays, and columns flow a part at a time; `table -o FILE.npy` makes an array of them"
+        )
     }
 }
 

@@ -6,6 +6,7 @@ use super::check::{Checks, certain_failure};
 use super::functions::{call, cast, complex};
 use super::matrices::{matmul, transpose};
 use super::operand::Operand;
+use super::order::{quantile, scan, sort};
 use super::reductions::{Scope, reduce, softmax};
 use super::term::Term;
 use crate::formula::Formula;
@@ -96,6 +97,22 @@ impl<'a> Builder<'_, 'a> {
             Function::Reduce(reduction, ref along) => {
                 let [terms] = self.pop();
                 reduce(self.scope, reduction, along, terms, new)
+            }
+            Function::Scan(reduction, ref along) => {
+                let [terms] = self.pop();
+                scan(self.scope, reduction, along, terms, new)
+            }
+            Function::Sort(ref along) | Function::ArgSort(ref along) => {
+                let [array] = self.pop();
+                sort(self.scope, along, matches!(function, Function::ArgSort(_)), array)
+            }
+            Function::Median(ref along) => {
+                let [array] = self.pop();
+                quantile(self.scope, along, array, None)
+            }
+            Function::Quantile(ref along) => {
+                let [array, q] = self.pop();
+                quantile(self.scope, along, array, Some(q))
             }
             Function::MatMul => {
                 let factors = self.pop();

@@ -8,6 +8,7 @@ mod integers;
 mod matrices;
 pub(crate) mod operand;
 mod operators;
+mod order;
 pub(crate) mod reductions;
 pub(crate) mod term;
 mod typing;

@@ -71,11 +71,7 @@ pub(super) fn reduce<'a>(
     let Term { value, validity, mut checks } = scope.reduce(key.clone(), reduction, along, dtype, terms)?;
     let (count, result) = (scope.most_terms(unchecked.value.shape(), value.shape()), value.into_graph());
     let range = match reduction {
-        Reduction::Sum => own.combine(Range::new(0, count.into()), i128::saturating_mul),
-        Reduction::Product => {
-            let greatest = saturating_power(own.magnitudes().greatest.max(1), count);
-            Range::new(if own.least < 0 { -greatest } else { 0 }, greatest)
-        }
+        Reduction::Sum | Reduction::Product => range_of_total(reduction, own, count),
         Reduction::Min | Reduction::Max => own,
         Reduction::ArgMin | Reduction::ArgMax => Range::new(0, count.into()),
         _ => Range::of(dtype),
@@ -87,6 +83,15 @@ pub(super) fn reduce<'a>(
         checks.append(&mut new.list);
     }
     Ok(Term { value: Operand::ranged(result, range), validity, checks })
+}
+
+/// That of a sum, or else a product, of up to `count` terms.
+pub(super) fn range_of_total(reduction: Reduction, terms: Range, count: u64) -> Range {
+    if reduction == Reduction::Sum {
+        return terms.combine(Range::new(0, count.into()), i128::saturating_mul);
+    }
+    let greatest = saturating_power(terms.magnitudes().greatest.max(1), count);
+    Range::new(if terms.least < 0 { -greatest } else { 0 }, greatest)
 }
 
 pub(super) fn softmax<'a>(

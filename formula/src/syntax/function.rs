@@ -14,6 +14,12 @@ pub(crate) enum Function {
     Cast(DType),
     Reduce(Reduction, Along),
     Softmax(Along),
+    /// A running sum or product.
+    Scan(Reduction, Along),
+    Sort(Along),
+    ArgSort(Along),
+    Median(Along),
+    Quantile(Along),
     MatMul,
     Transpose,
     Complex,
@@ -40,6 +46,12 @@ const NAMED: &[(&str, Function)] = &[
     ("argmin", Function::Reduce(Reduction::ArgMin, Along::ALL)),
     ("argmax", Function::Reduce(Reduction::ArgMax, Along::ALL)),
     ("softmax", Function::Softmax(Along::LAST)),
+    ("cumsum", Function::Scan(Reduction::Sum, Along::ALL)),
+    ("cumprod", Function::Scan(Reduction::Product, Along::ALL)),
+    ("sort", Function::Sort(Along::LAST)),
+    ("argsort", Function::ArgSort(Along::LAST)),
+    ("median", Function::Median(Along::ALL)),
+    ("quantile", Function::Quantile(Along::ALL)),
     ("transpose", Function::Transpose),
 ];
 
@@ -62,6 +74,7 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["product"], "prod(a)"),
     (&["variance"], "var(a)"),
     (&["stddev", "stdev", "sd"], "std(a, ddof=1)"),
+    (&["percentile"], "quantile(a, 0.95)"),
     (&["matmul"], "a @ b"),
     (&["dot"], "sum(a * b)"),
     (&["float", "double"], "f64(a)"),
@@ -106,25 +119,47 @@ impl Function {
             Self::Elementwise(backend::Function::Binary(BinaryOp::Atan2)) => &["y", "x"],
             Self::Elementwise(function) => &["a", "b", "c"][..function.operands()],
             Self::Cast(_) | Self::Reduce(..) | Self::Softmax(_) | Self::Transpose | Self::IsNull => &["a"],
+            Self::Scan(..) | Self::Sort(_) | Self::ArgSort(_) | Self::Median(_) => &["a"],
+            Self::Quantile(_) => &["a", "q"],
             Self::Complex => &["real", "imag"],
             Self::MatMul | Self::Coalesce => &["a", "b"],
             Self::Where => &["condition", "a", "b"],
         }
     }
 
+    /// Its axes, and whether it reduces them.
+    fn along(&mut self) -> Option<(&mut Along, bool)> {
+        match self {
+            Self::Reduce(_, along) | Self::Median(along) | Self::Quantile(along) => Some((along, true)),
+            Self::Softmax(along) | Self::Scan(_, along) | Self::Sort(along) | Self::ArgSort(along) => {
+                Some((along, false))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether an element of its result depends on other positions.
+    pub(crate) fn is_of_whole_arrays(&self) -> bool {
+        matches!(self, Self::MatMul | Self::Transpose) || self.clone().along().is_some()
+    }
+
     /// Takes an argument that is given by name to this function, which is called `name`.
     pub(crate) fn set(&mut self, name: &str, keyword: &str, setting: Setting) -> Result<(), String> {
         use Reduction::{Std, Variance};
-        match (self, keyword) {
-            (Self::Reduce(_, along) | Self::Softmax(along), "axis") => along.listed = setting.axis()?,
-            (Self::Reduce(_, along), "keepdims") => along.are_kept = setting.keepdims()?,
-            (Self::Reduce(Variance { ddof } | Std { ddof }, _), "ddof") => *ddof = setting.ddof()?,
-            (function, _) => {
-                let known = match function {
-                    Self::Reduce(Variance { .. } | Std { .. }, _) => "it takes `axis=`, `keepdims=` and `ddof=`",
-                    Self::Reduce(..) => "it takes `axis=` and `keepdims=`",
-                    Self::Softmax(_) => "it takes `axis=`",
-                    _ => "it takes its arguments in order",
+        if let (Self::Reduce(Variance { ddof } | Std { ddof }, _), "ddof") = (&mut *self, keyword) {
+            *ddof = setting.ddof()?;
+            return Ok(());
+        }
+        let takes_ddof = matches!(self, Self::Reduce(Variance { .. } | Std { .. }, _));
+        match (self.along(), keyword) {
+            (Some((along, _)), "axis") => along.listed = setting.axis()?,
+            (Some((along, true)), "keepdims") => along.are_kept = setting.keepdims()?,
+            (along, _) => {
+                let known = match along {
+                    _ if takes_ddof => "it takes `axis=`, `keepdims=` and `ddof=`",
+                    Some((_, true)) => "it takes `axis=` and `keepdims=`",
+                    Some((_, false)) => "it takes `axis=`",
+                    None => "it takes its arguments in order",
                 };
                 return Err(format!(
                     "`{name}` has no argument named {}; {known}. To compare, write `==`",
@@ -146,7 +181,7 @@ impl Function {
             ("maximum", 1) => "; `max(a)` gives the greatest element",
             ("round", 2) => "; for two decimals write `round(a * 100) / 100`",
             ("coalesce", 3..) => "; nest it, as in `coalesce(a, coalesce(b, c))`",
-            (_, 2..) if matches!(self, Self::Reduce(..) | Self::Softmax(_)) => "; give an axis by name, as in `axis=0`",
+            _ if count > wanted && self.clone().along().is_some() => "; give an axis by name, as in `axis=0`",
             _ => "",
         };
         let (parameters, plural) = (self.parameters().join(", "), if wanted == 1 { "" } else { "s" });

@@ -51,7 +51,7 @@ pub(super) fn types(schema: &Schema) -> impl Iterator<Item = (&str, Result<DType
 }
 
 /// The numbers under an extension type stand for something else, such as pandas' periods.
-fn dtype_of_field(field: &Field) -> Option<DType> {
+pub(crate) fn dtype_of_field(field: &Field) -> Option<DType> {
     match (field.extension_type_name(), field.data_type()) {
         (None, data_type) => dtype_of(data_type),
         (Some(BOOL8), DataType::Int8) => Some(DType::Bool),

@@ -24,7 +24,7 @@ use twinpath_formula::columns::{Bools, Program};
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
 #[cfg(feature = "tables")]
-pub(crate) use self::input::BOOL8;
+pub(crate) use self::input::{BOOL8, dtype_of_field};
 use self::input::{Inputs, lend};
 pub use self::plan::{NewColumn, Plan, Prepared};
 pub use self::strings::{count_keywords, count_keywords_with_progress};

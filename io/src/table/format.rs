@@ -19,6 +19,8 @@ pub enum TableFormat {
     Arrow,
     /// Arrow's IPC stream format: `.arrows`.
     ArrowStream,
+    /// The numeric columns as a matrix: `.npy`. It is only written.
+    Npy,
 }
 
 impl TableFormat {
@@ -30,7 +32,7 @@ impl TableFormat {
         match self {
             Self::Csv => Some(b','),
             Self::Tsv => Some(b'\t'),
-            Self::Parquet | Self::Arrow | Self::ArrowStream => None,
+            Self::Parquet | Self::Arrow | Self::ArrowStream | Self::Npy => None,
         }
     }
 }
@@ -45,8 +47,9 @@ impl FromStr for TableFormat {
             "parquet" | "pq" => Self::Parquet,
             "arrow" | "feather" | "ipc" => Self::Arrow,
             "arrows" => Self::ArrowStream,
+            "npy" => Self::Npy,
             _ => {
-                let message = format!("`{name}` is no table format; write csv, tsv, parquet, arrow or arrows");
+                let message = format!("`{name}` is no table format; write csv, tsv, parquet, arrow, arrows or npy");
                 return Err(Error::new(ErrorKind::InvalidArgument, message));
             }
         })

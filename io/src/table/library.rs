@@ -66,3 +66,9 @@ pub(super) fn contained<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
         Err(damaged(text.unwrap_or("no reason is given")))
     })
 }
+
+/// The error of an expression that names an unknown column, with the nearest name.
+pub(super) fn check_name<'a>(name: &str, known: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let known = std::collections::BTreeSet::from_iter(known);
+    twinpath_formula::Formula::parse(&format!("`{}`", name.replace('`', "``")))?.check_names(known)
+}

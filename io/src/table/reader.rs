@@ -5,17 +5,19 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use twinpath_core::{Device, Result};
+use twinpath_formula::Formula;
 
 use super::csv::{CsvOptions, CsvTable, Need};
 use super::format::TableFormat;
 use super::ipc::IpcTable;
 use super::job::{Job, TableEvent};
 use super::parquet::ParquetTable;
+use super::picks::Picks;
 use super::stored::StoredFile;
 use super::transform::{Table, transform};
 use super::writer::TableWriter;
 use crate::arrow::NewColumn;
-use crate::error::{failed, malformed, reading, unsupported};
+use crate::error::{failed, malformed, reading, unsupported, writing};
 
 /// A Parquet, Arrow IPC or CSV file, to be copied with new columns. `docs/tables.md` has the rules.
 #[derive(Debug)]
@@ -30,6 +32,7 @@ pub struct TableReader {
     options: CsvOptions,
     threads: Option<NonZero<usize>>,
     may_be_unfinished: bool,
+    picks: Picks,
 }
 
 impl CsvOptions {
@@ -45,7 +48,16 @@ impl CsvOptions {
             if paths.len() > 1 && format != TableFormat::Parquet {
                 return Err(unsupported("it is a folder, and only Parquet files are read as one table; name one file"));
             }
-            Ok(TableReader { name, paths, file, format, options, threads: None, may_be_unfinished: false })
+            Ok(TableReader {
+                name,
+                paths,
+                file,
+                format,
+                options,
+                threads: None,
+                may_be_unfinished: false,
+                picks: Picks::default(),
+            })
         };
         open().map_err(reading(name))
     }
@@ -69,6 +81,22 @@ impl TableReader {
     #[must_use]
     pub fn unfinished(self, on: bool) -> Self {
         Self { may_be_unfinished: on, ..self }
+    }
+
+    /// Writes only the rows where a condition is true, and not null. It may use the new columns, whose reductions still
+    /// cover all rows.
+    #[must_use]
+    #[doc(alias = "where")]
+    pub fn filter(mut self, condition: Formula) -> Self {
+        self.picks.condition = Some(condition);
+        self
+    }
+
+    /// Writes only these columns, old or new, in this order.
+    #[must_use]
+    pub fn select(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.picks.names = Some(names.into_iter().map(Into::into).collect());
+        self
     }
 
     /// Sets the threads that read and write. The default is those of a CPU device, or else one for each core.
@@ -101,16 +129,23 @@ impl TableReader {
         mut output: TableWriter<'_>,
         mut listener: impl FnMut(TableEvent<'_>) -> ControlFlow<()>,
     ) -> Result<()> {
-        let Self { name, paths, file, format, options, threads, may_be_unfinished } = self;
+        let Self { name, paths, file, format, options, threads, may_be_unfinished, picks } = self;
+        let columns = &picks.to_compute(columns);
         let job = Job::new(device, threads, &name, &mut listener);
         let place = if paths[0].as_os_str() == "-" { Path::new("/dev/stdin") } else { &paths[0] }.canonicalize();
         let is_in_place = place.map_or(Ok(false), |place| output.keep_form_of(&place, format))?;
+        if is_in_place && !picks.keep_all() {
+            return Err(writing(&name)(unsupported(
+                "it is the input, whose rows and columns stay; write another file",
+            )));
+        }
         let need = match output.style()? {
             Some(style) if style.mark.is_none() && !is_in_place => Need::Nothing,
             Some(_) => Need::Marks,
             None => Need::Types,
         };
-        let (is_copied, is_stream) = (output.format() == TableFormat::Parquet, format == TableFormat::ArrowStream);
+        let (is_copied, is_stream) =
+            (output.format() == TableFormat::Parquet && picks.keep_all(), format == TableFormat::ArrowStream);
         let table = match format.delimiter() {
             Some(delimiter) => Table::Csv(Box::new(CsvTable::open(&job, file, options, delimiter, columns, need)?)),
             None if format == TableFormat::Parquet => {
@@ -118,7 +153,7 @@ impl TableReader {
             }
             None => Table::Ipc(job.read(|| IpcTable::open(file, is_stream, may_be_unfinished))?),
         };
-        transform(&job, &table, columns, output, is_in_place)
+        transform(&job, &table, columns, &picks, output, is_in_place)
     }
 }
 

@@ -41,14 +41,14 @@ pub(super) fn leaves(data_type: &DataType) -> Vec<DataType> {
     leaves
 }
 
-/// The schema, without what its metadata says falsely now that some columns are `computed`.
-pub(super) fn with_true_metadata(schema: &SchemaRef, computed: &[bool]) -> SchemaRef {
+/// The schema, without what its metadata says falsely now that some columns are `computed`, or all `are_picked`.
+pub(super) fn with_true_metadata(schema: Schema, computed: &[bool], are_picked: bool) -> SchemaRef {
     /// Their readers take these for the file's schema, and would not see a new column.
     const COPIES_OF_THE_SCHEMA: [&str; 5] =
         ["parquet.avro.schema", "avro.schema", "iceberg.schema", "parquet.proto.descriptor", "thrift.descriptor"];
     const SPARK: &str = "org.apache.spark.sql.parquet.row.metadata";
-    if !computed.contains(&true) {
-        return schema.clone();
+    if !computed.contains(&true) && !are_picked {
+        return Arc::new(schema);
     }
     let mut metadata = schema.metadata().clone();
     for key in COPIES_OF_THE_SCHEMA {
@@ -65,6 +65,10 @@ pub(super) fn with_true_metadata(schema: &SchemaRef, computed: &[bool]) -> Schem
                 Some(old) => *old = describe(field, &old["name"]),
                 None => columns.push(describe(field, &json!(field.name()))),
             }
+        }
+        if are_picked && key == SPARK {
+            let noted = |field: &FieldRef| columns.iter().find(|column| column["name"] == **field.name()).cloned();
+            *columns = schema.fields().iter().filter_map(noted).collect();
         }
         metadata.insert(key, noted.to_string());
     }

@@ -13,8 +13,10 @@ use super::csv::{Chunk, CsvTable, CsvWriter, Rows};
 use super::format::TableFormat;
 use super::ipc::{IpcSink, IpcTable};
 use super::job::{Job, Piece, Side, TableEvent};
-use super::library::unexpected;
+use super::library::{quoted, unexpected};
+use super::matrix::{MatrixSink, is_numeric};
 use super::parquet::{ParquetSink, ParquetTable};
+use super::picks::Picks;
 use super::schema;
 use super::writer::{Outlet, Sink, TableWriter};
 use crate::arrow::{NewColumn, Plan};
@@ -77,6 +79,7 @@ pub(super) fn transform(
     job: &Job<'_>,
     table: &Table,
     columns: &[NewColumn],
+    picks: &Picks,
     mut output: TableWriter<'_>,
     is_in_place: bool,
 ) -> Result<()> {
@@ -85,19 +88,26 @@ pub(super) fn transform(
     let computed: Vec<_> = plan.output_schema().fields().iter().map(|field| is_computed(field.name())).collect();
     let (csv, parquet, codec) = match table {
         Table::Csv(table) => (Some(&**table), None, None),
-        Table::Parquet(table) => (None, Some(table), None),
+        Table::Parquet(table) => (None, Some(table).filter(|_| picks.keep_all()), None),
         Table::Ipc(table) => (None, None, table.codec),
     };
-    let schema = match csv {
-        Some(table) => table.stored_schema(plan.output_schema(), &computed),
-        None => schema::with_true_metadata(plan.output_schema(), &computed),
-    };
     let (name, style, format) = (output.name(), output.style()?, output.format());
+    let whole =
+        csv.map_or_else(|| plan.output_schema().clone(), |table| table.stored_schema(plan.output_schema(), &computed));
+    let mut picked = picks.columns(&table.schema(), &whole)?;
+    if format == TableFormat::Npy && picks.names.is_none() {
+        for column in picked.extract_if(.., |column| !is_numeric(whole.field(*column))) {
+            job.warn(&format!("column {} holds no numbers, and is left out", quoted(whole.field(column).name())))?;
+        }
+    }
+    let is_new = Vec::from_iter(picked.iter().map(|&column| computed[column]));
+    let schema =
+        schema::with_true_metadata(whole.project(&picked).map_err(unexpected)?, &is_new, picks.names.is_some());
     let (reading, writing, is_stream) = (job.reading(), job.writing(&name), format == TableFormat::ArrowStream);
-    let last_pass = LastPass { job, table, plan: &plan, writing };
+    let last_pass = LastPass { job, table, plan: &plan, picks, writing };
     let mut sink: Box<dyn Sink + '_> = match (output.outlet(), style) {
         (Outlet::Bytes(bytes), Some(style)) => {
-            let writer = CsvWriter::new(style, &schema, &computed, csv, is_in_place);
+            let writer = CsvWriter::new(style, &whole, &computed, &picked, csv, is_in_place);
             let mut header = writing.run(Phase::Write, || writer.header())?;
             let to_text = |(batch, rows): Batch| writing.run(Phase::Write, || writer.rows(&batch, rows.as_ref()));
             // The header waits for the first rows, so that what fails at once leaves no output.
@@ -111,22 +121,33 @@ pub(super) fn transform(
         }
         (Outlet::Batches(batches), _) => Box::new(batches),
         (Outlet::Bytes(bytes), None) if format == TableFormat::Parquet => {
-            Box::new(writing.run(Phase::Write, || ParquetSink::new(bytes, parquet, &schema, &computed, job.threads))?)
+            Box::new(writing.run(Phase::Write, || ParquetSink::new(bytes, parquet, &schema, &is_new, job.threads))?)
+        }
+        (Outlet::Bytes(bytes), None) if format == TableFormat::Npy => {
+            Box::new(writing.run(Phase::Write, || MatrixSink::new(bytes, &schema))?)
         }
         (Outlet::Bytes(bytes), None) => {
             let mut sink = writing.run(Phase::Write, || IpcSink::new(bytes, &schema, is_stream, codec))?;
-            let columns = sink.columns_to_preview();
+            let mut columns = sink.columns_to_preview();
+            columns.sort_by_key(|&at| picked[at]);
             if !columns.is_empty() {
-                last_pass.each(TableEvent::Checking, columns.clone(), Ok, |(batch, _)| {
-                    columns.iter().zip(batch.columns()).try_for_each(|(&at, array)| sink.fit(at, array).map(drop))
-                })?;
+                last_pass.each(
+                    TableEvent::Checking,
+                    columns.iter().map(|&at| picked[at]).collect(),
+                    Ok,
+                    |(batch, _)| {
+                        columns.iter().zip(batch.columns()).try_for_each(|(&at, array)| sink.fit(at, array).map(drop))
+                    },
+                )?;
             }
             Box::new(sink)
         }
     };
     let stored = |(batch, rows): Batch| match csv.zip(rows) {
-        Some((table, rows)) => reading.run(Phase::Convert, || table.batch(&rows, &schema, 0.., batch.columns())),
-        None => Ok(batch),
+        Some((table, rows)) => {
+            reading.run(Phase::Convert, || table.batch(&rows, &schema, picked.iter().copied(), batch.columns()))
+        }
+        None => batch.project(&picked).map_err(unexpected),
     };
     last_pass.run(stored, |batch| if batch.num_rows() == 0 { Ok(()) } else { sink.write(&batch) })?;
     writing.run(Phase::Write, || sink.finish())?;
@@ -137,6 +158,7 @@ struct LastPass<'a, 'j> {
     job: &'a Job<'j>,
     table: &'a Table,
     plan: &'a Plan,
+    picks: &'a Picks,
     writing: Side<'a>,
 }
 
@@ -175,7 +197,7 @@ impl LastPass<'_, '_> {
             let _turn = turn.as_ref().map(Mutex::lock);
             prepared.apply(batch)
         };
-        let work = |(batch, rows): Batch| convert((compute(&batch)?, rows));
+        let work = |(batch, rows): Batch| convert(self.picks.filter(compute(&batch)?, rows)?);
         self.each(TableEvent::Writing, (0..table.schema().fields().len()).collect(), work, write)
     }
 }

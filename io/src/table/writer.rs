@@ -56,7 +56,8 @@ impl<'w> TableWriter<'w> {
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let file = OutputFile::create(&path)?;
         let Some(format) = TableFormat::of(path.as_ref()).or(file.is_stream().then_some(TableFormat::Csv)) else {
-            let message = "the extension chooses the format, and a table's is .csv, .tsv, .parquet, .arrow or .arrows";
+            let message =
+                "the extension chooses the format, and a table's is .csv, .tsv, .parquet, .arrow, .arrows or .npy";
             return Err(writing(path.as_ref())(Error::new(ErrorKind::InvalidArgument, message)));
         };
         Ok(Self { is_format_chosen: false, ..Self::with_target(Target::File(file), format) })

@@ -108,6 +108,8 @@ pub(crate) struct Expression<'a> {
     scalars: &'a [Scalar],
     tables: &'a [Table<'a>],
     axes: Axes,
+    /// Whether the kernel writes about as much as it reads.
+    has_output: bool,
 }
 
 impl<'a> Expression<'a> {
@@ -130,7 +132,7 @@ impl<'a> Expression<'a> {
         evaluation.steps.iter().for_each(|step| steps.push((step.op, step.dtype)));
         let Evaluation { shape, scalars, tables, .. } = *evaluation;
         let axes = Axes { rank: shape.len() as u8, kept: 0, packed: shape.len() as u8 - 1 };
-        Ok(Self { shape, steps, operands, scalars, tables, axes })
+        Ok(Self { shape, steps, operands, scalars, tables, axes, has_output: destination.is_some() })
     }
 
     /// Has positions found by a row, over the first `kept` axes, and a column. Packs run along one or the other.
@@ -140,6 +142,11 @@ impl<'a> Expression<'a> {
             self.axes.packed = kept as u8 - 1;
         }
         self
+    }
+
+    /// For a kernel that stores a value for each position by its own means.
+    pub(crate) fn with_output(self) -> Self {
+        Self { has_output: true, ..self }
     }
 
     pub(crate) fn positions(&self) -> usize {
@@ -207,8 +214,7 @@ impl<'a> Expression<'a> {
         for &len in &self.shape[1..] {
             words.extend_from_slice(&divider(len as u64, if wide { 64 } else { 32 }));
         }
-        let (mut operands, streams) =
-            (SmallVec::new(), width > 1 && self.operands.iter().all(|own| own.role != Role::Written));
+        let (mut operands, streams) = (SmallVec::new(), width > 1 && !self.has_output);
         for (index, operand) in self.operands.iter().enumerate() {
             let strides_of = self.operands.iter().position(|other| other.strides == operand.strides).unwrap_or(index);
             let idle = operand.strides.iter().rev().fold(0, |idle, &stride| idle << 1 | u64::from(stride == 0));

@@ -55,6 +55,7 @@ impl Signature {
                     format!("totals.t{}", stage - 1)
                 }
                 Op::Cast(a) => format!("cast<{dtype}>(s{a})"),
+                Op::Reinterpret(a) => format!("reinterpret<{dtype}>(s{a})"),
                 Op::Unary(..) | Op::Binary(..) => functions.call(op, dtype)?,
                 Op::Compare(op, a, b) => format!("s{a} {} s{b}", comparison(op)?),
                 Op::Select(condition, a, b) => format!("s{condition} ? s{a} : s{b}"),
@@ -84,7 +85,7 @@ impl Signature {
             "namespace {namespace} {{
 using Index = u{bits};
 using Offset = i{bits};
-constexpr int RANK = {rank}, KEPT = {kept}, PACK_AXIS = {packed}, FIRST_WORD = {first_word};
+[[maybe_unused]] constexpr int RANK = {rank}, KEPT = {kept}, PACK_AXIS = {packed}, FIRST_WORD = {first_word};
 #include \"evaluate.cuh\"
 
 {functions}using Value = {dtype};

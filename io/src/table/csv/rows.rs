@@ -84,6 +84,11 @@ impl Rows {
         self.rows.len()
     }
 
+    /// Takes a flag for each row.
+    pub(in crate::table) fn retain(&mut self, mut are_kept: impl Iterator<Item = bool>) {
+        self.rows.retain(|_| are_kept.next() == Some(true));
+    }
+
     /// With the lines that are no rows.
     pub(super) fn text(&self) -> &[u8] {
         &self.chunk.text

@@ -20,7 +20,7 @@ use super::typing::{Column, Typing};
 use crate::arrow::{NewColumn, Plan};
 use crate::error::malformed;
 use crate::table::job::{Job, Piece, TableEvent};
-use crate::table::library::{quoted, unexpected};
+use crate::table::library::{check_name, quoted, unexpected};
 use crate::table::stored::StoredFile;
 
 /// What an output must know of the columns that no expression reads.
@@ -97,9 +97,8 @@ impl CsvTable {
         let CsvOptions { text_columns, float_columns, .. } = &self.layout.options;
         for (option, names) in [("text", text_columns), ("float", float_columns)] {
             for name in names.iter().filter(|name| !self.names.contains(name)) {
-                let reader = NewColumn::parse(&format!("x = `{}`", name.replace('`', "``")));
-                let known = reader.and_then(|reader| reader.formula().check_names(&self.names));
-                known.map_err(|error| error.context(format_args!("the option `{option} = {name:?}`")))?;
+                check_name(name, &self.names)
+                    .map_err(|error| error.context(format_args!("the option `{option} = {name:?}`")))?;
             }
         }
         let fields: Vec<_> = self.names.iter().map(|name| Field::new(name, DataType::Float64, true)).collect();

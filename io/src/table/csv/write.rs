@@ -30,6 +30,8 @@ pub(in crate::table) struct CsvWriter<'a> {
     schema: &'a Schema,
     /// With a CSV `input`, only these columns are taken from the batches.
     computed: &'a [bool],
+    /// The columns to write, in their order.
+    picked: &'a [usize],
     input: Option<&'a CsvTable>,
     /// The input, if it is the output too.
     in_place: Option<&'a CsvTable>,
@@ -41,12 +43,21 @@ impl<'a> CsvWriter<'a> {
         style: Style,
         schema: &'a Schema,
         computed: &'a [bool],
+        picked: &'a [usize],
         input: Option<&'a CsvTable>,
         is_in_place: bool,
     ) -> Self {
         let in_place = input.filter(|_| is_in_place);
         let own = |it: &CsvTable| Style { delimiter: it.layout.syntax.delimiter, mark: Some(it.mark), ..style };
-        Self { style: in_place.map_or(style, own), schema, computed, input, in_place, has_guarded: false.into() }
+        Self {
+            style: in_place.map_or(style, own),
+            schema,
+            computed,
+            picked,
+            input,
+            in_place,
+            has_guarded: false.into(),
+        }
     }
 
     pub(in crate::table) fn warning(&self) -> Option<&'static str> {
@@ -67,8 +78,7 @@ impl<'a> CsvWriter<'a> {
             return in_place::head(table, self.computed.len(), push);
         }
         let mut text = Vec::new();
-        (0..self.computed.len())
-            .try_for_each(|column| push(column, &mut text).map(|()| text.push(self.style.delimiter)))?;
+        self.picked.iter().try_for_each(|&column| push(column, &mut text).map(|()| text.push(self.style.delimiter)))?;
         end_row(&mut text, 0);
         Ok(text)
     }
@@ -76,26 +86,28 @@ impl<'a> CsvWriter<'a> {
     /// The text of `batch`, which was computed from `rows` if the input is CSV.
     pub(in crate::table) fn rows(&self, batch: &RecordBatch, rows: Option<&Rows>) -> Result<Vec<u8>> {
         let (Style { delimiter, mark, guard }, input) = (self.style, self.input.zip(rows));
-        let arrays = batch.columns().iter().enumerate().map(|(column, array)| {
-            cells::with_meaning(batch.schema_ref().field(column), array).map_err(self.refusal(column))
+        let arrays = self.picked.iter().map(|&column| {
+            cells::with_meaning(batch.schema_ref().field(column), batch.column(column)).map_err(self.refusal(column))
         });
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
-        let origin = |column: usize| match input.filter(|_| !self.computed[column]) {
+        let origin = |(at, &column): (usize, &usize)| match input.filter(|_| !self.computed[column]) {
             Some((table, rows)) => {
                 let found = &table.columns[column];
                 let new_mark = mark.or(found.read_as.as_ref().map(|_| b'.')).filter(|_| found.depends_on_mark);
                 let is_remarked = new_mark.is_some_and(|mark| mark != found.mark);
                 Ok(if is_remarked { Origin::Remarked(rows, found.mark) } else { Origin::Typed(rows) })
             }
-            None => Painter::new(&arrays[column]).map(Origin::Array).map_err(self.refusal(column)),
+            None => Painter::new(&arrays[at]).map(Origin::Array).map_err(self.refusal(column)),
         };
-        let origins = (0..arrays.len()).map(origin).collect::<Result<Vec<_>>>()?;
+        let origins = self.picked.iter().enumerate().map(origin).collect::<Result<Vec<_>>>()?;
         if let Some((table, rows)) = self.in_place.zip(rows) {
             return self.splice(table, rows, &origins);
         }
 
         // The cells at the start of a row mostly need no change, and are then copied as one.
-        let unchanged = origins.iter().take_while(|origin| matches!(origin, Origin::Typed(_))).count();
+        let unchanged = (0..origins.len())
+            .take_while(|&at| self.picked[at] == at && matches!(origins[at], Origin::Typed(_)))
+            .count();
         let copyable = rows.filter(|rows| rows.syntax.delimiter == delimiter);
         let may_hold_quotes = copyable.is_some_and(|rows| memchr(b'"', rows.text()).is_some());
         let new_cells = batch.num_rows() * (arrays.len() - unchanged);
@@ -111,7 +123,7 @@ impl<'a> CsvWriter<'a> {
                 text.push(delimiter);
                 first = unchanged;
             }
-            for (column, origin) in origins.iter().enumerate().skip(first) {
+            for (&column, origin) in self.picked[first..].iter().zip(&origins[first..]) {
                 self.push_cell(origin, row, column, &mut text).map_err(self.refusal(column))?;
                 text.push(delimiter);
             }

@@ -1,13 +1,16 @@
 //! Seeded random numbers. Each is a hash of its position, so it is an expression like any other.
 
+mod shaped;
+
 use std::ops::Range;
 
 use ndarray::{Dimension, IntoDimension};
 
+pub use self::shaped::normal;
 use crate::access::WriteAccess;
 use crate::error::{Result, bail};
-use crate::graph::{Graph, Origin};
-use crate::layout::Layout;
+use crate::graph::Graph;
+use crate::layout::checked_len;
 use crate::{Array, ArrayBase, DType, Device, Expr, Float, Scalar, bf16, cast, f16};
 
 impl Device {
@@ -31,7 +34,7 @@ impl<S: WriteAccess, T: Float, D: Dimension> ArrayBase<S, T, D> {
     /// Element `i` in C order comes from output `i` of SplitMix64 with this seed, on every device and in every
     /// version. The numbers are not fit for cryptography.
     pub fn fill_uniform(&mut self, range: Range<T>, seed: u64) -> Result<()> {
-        let bits = splitmix64(self.shape(), seed);
+        let bits = splitmix64(self.shape(), seed, 0, 1);
         match T::DTYPE {
             DType::F64 => self.assign(scale::<T, f64>(bits, f64::MANTISSA_DIGITS, range)?),
             _ => self.assign(scale::<T, f32>(bits, f32::MANTISSA_DIGITS, range)?),
@@ -39,10 +42,11 @@ impl<S: WriteAccess, T: Float, D: Dimension> ArrayBase<S, T, D> {
     }
 }
 
-fn splitmix64(shape: &[usize], seed: u64) -> Expr<'static, u64> {
+/// Each position has so many `words` of the stream, and this gives one of them.
+fn splitmix64(shape: &[usize], seed: u64, which: u64, words: u64) -> Expr<'static, u64> {
     const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
-    let position = Expr::<i64>::new(Ok(Graph::leaf(Origin::Offset, Layout::contiguous(shape), DType::I64)));
-    let state = position.cast::<u64>() * STEP + seed.wrapping_add(STEP);
+    let position = Expr::<i64>::new(checked_len(shape, DType::U8).map(|_| Graph::offsets(shape)));
+    let state = position.cast::<u64>() * STEP.wrapping_mul(words) + seed.wrapping_add(STEP.wrapping_mul(which + 1));
     let mixed = (&state ^ (&state >> 30)) * 0xBF58_476D_1CE4_E5B9;
     let mixed = (&mixed ^ (&mixed >> 27)) * 0x94D0_49BB_1331_11EB;
     &mixed ^ (&mixed >> 31)
