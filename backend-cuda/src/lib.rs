@@ -116,7 +116,7 @@ unsafe impl ComputeBackend for CudaBackend {
     }
 
     fn scan(&self, job: &Scan<'_>) -> Result<()> {
-        self.launch_with_scratch(|take| twinpath_kernels::scan::plan(job, take))
+        self.launch_with_scratch(|take| twinpath_kernels::scan::plan(job, self.chip(), take))
     }
 
     fn select(&self, job: &Select<'_>) -> Result<()> {

@@ -44,6 +44,11 @@ template <int GROUP> INLINE Value before(Value total, int first, int own) {
     return all;
 }
 
+INLINE void put_in_front(Value before, Value (&values)[PARTS]) {
+#pragma unroll
+    for (Value& value : values) value = Rule::combine(before, value);
+}
+
 using Piece = Unit<sizeof(Value) == 4 ? 4 : 8>::Number;
 constexpr int BANKS = 128 / sizeof(Piece);
 __shared__ Piece shared[LEAF + LEAF / BANKS];
@@ -108,72 +113,105 @@ struct Board {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) scan(const Arguments arguments) {
-    wait_for_earlier_kernels();
-    const u32 number = LEVELS > 0 ? take_ticket(reinterpret_cast<u32*>(arguments[SCRATCH])) : blockIdx.x;
-    const u32 leaves = LEVELS > 0 ? arguments[LEAVES] : 1, leaf = number % leaves;
-    const Offset first_row = Offset(number / leaves) * ROWS, start = Offset(leaf) * LEAF, length = arguments[COLUMN_COUNT];
-    const int rows = min(Offset(arguments[ROW_COUNT]) - first_row, Offset(ROWS)), columns = min(length - start, Offset(SPAN));
-    constexpr int PACKS = PARTS / WIDTH, STEP = WIDTH * THREADS;
+// A block's part of the work.
+struct Tile {
+    static constexpr int PACKS = PARTS / WIDTH, STEP = WIDTH * THREADS;
+    const Arguments& arguments;
+    u32 leaves, leaf;
+    Offset first_row, start, length;
+    int rows, columns;
     const int own_row = threadIdx.x * WIDTH / SPAN, own_column = threadIdx.x * WIDTH % SPAN;
-    const auto row_of = [&](int pack) { return own_row + pack * STEP / SPAN; };
-    const auto is_inside = [&](int pack) { return (ROWS == 1 || row_of(pack) < rows) && own_column + pack * STEP % SPAN < columns; };
 
-    Inputs<WIDTH> inputs[PACKS];
-#pragma unroll
-    for (int pack = 0; pack < PACKS; ++pack) {
-        const Position position = locate(arguments, first_row + min(row_of(pack), rows - 1), start + own_column, pack * STEP % SPAN);
-        inputs[pack] = load_inputs<WIDTH>(arguments, position, is_inside(pack));
+    INLINE Tile(const Arguments& arguments, u32 number) : arguments(arguments) {
+        leaves = LEVELS > 0 ? arguments[LEAVES] : 1;
+        leaf = number % leaves;
+        first_row = Offset(number / leaves) * ROWS;
+        start = Offset(leaf) * LEAF;
+        length = arguments[COLUMN_COUNT];
+        rows = min(Offset(arguments[ROW_COUNT]) - first_row, Offset(ROWS));
+        columns = min(length - start, Offset(SPAN));
     }
+
+    INLINE int row_of(int pack) const { return own_row + pack * STEP / SPAN; }
+    INLINE bool is_inside(int pack) const { return (ROWS == 1 || row_of(pack) < rows) && own_column + pack * STEP % SPAN < columns; }
+    INLINE Board board() const { return {reinterpret_cast<u64*>(arguments[SCRATCH]) + 1 + u64(first_row) * LEVELS * leaves * PIECES, leaves, leaf}; }
+
     // What lies past the end of a row reaches no total within it.
-    Value values[PARTS];
+    INLINE void scan_alone(Value (&values)[PARTS]) const {
+        Inputs<WIDTH> inputs[PACKS];
 #pragma unroll
-    for (int i = 0; i < PARTS; ++i) values[i] = compute(arguments, inputs[i / WIDTH], i % WIDTH);
-    trade<true>(values);
-
-    const auto put_in_front = [&](Value before) {
-#pragma unroll
-        for (Value& value : values) value = Rule::combine(before, value);
-    };
-#pragma unroll
-    for (int i = 1; i < PARTS; ++i) {
-        if (i % SPAN != 0) values[i] = Rule::combine(values[i - 1], values[i]);
-    }
-    if constexpr (SPAN > PARTS) {
-        constexpr int GROUP = parts_of(PARTS);
-        put_in_front(before<GROUP>(values[PARTS - 1], threadIdx.x % PARTS / GROUP * GROUP, threadIdx.x % GROUP));
-    }
-    if constexpr (SPAN > PARTS * PARTS) {
-        constexpr int GROUP = parts_of(PARTS * PARTS);
-        __shared__ Value totals[PARTS];
-        const int part = threadIdx.x / PARTS;
-        if (threadIdx.x % PARTS == PARTS - 1) totals[part] = values[PARTS - 1];
-        __syncthreads();
-        put_in_front(before<GROUP>(totals[threadIdx.x % PARTS], part / GROUP * GROUP, part % GROUP));
-    }
-    if constexpr (LEVELS > 0) {
-        __shared__ Value carries[LEVELS + 1];
-        const Board board = {reinterpret_cast<u64*>(arguments[SCRATCH]) + 1 + u64(first_row) * LEVELS * leaves * PIECES, leaves, leaf};
-        const int warp = threadIdx.x / WARP;
-        if (warp == THREADS / WARP - 1) {
-            const Value last = from_lane(values[PARTS - 1], PARTS - 1);
-            board.announce(exchange(last, PARTS));
-        } else if (warp < LEVELS) {
-            const Value carry = board.await_before(warp);
-            if (threadIdx.x % WARP == 0) carries[warp] = carry;
+        for (int pack = 0; pack < PACKS; ++pack) {
+            const Position position = locate(arguments, first_row + min(row_of(pack), rows - 1), start + own_column, pack * STEP % SPAN);
+            inputs[pack] = load_inputs<WIDTH>(arguments, position, is_inside(pack));
         }
-        __syncthreads();
 #pragma unroll
-        for (int level = 0; level != LEVELS; ++level) put_in_front(carries[level]);
+        for (int i = 0; i < PARTS; ++i) values[i] = compute(arguments, inputs[i / WIDTH], i % WIDTH);
+        trade<true>(values);
+#pragma unroll
+        for (int i = 1; i < PARTS; ++i) {
+            if (i % SPAN != 0) values[i] = Rule::combine(values[i - 1], values[i]);
+        }
+        if constexpr (SPAN > PARTS) {
+            constexpr int GROUP = parts_of(PARTS);
+            put_in_front(before<GROUP>(values[PARTS - 1], threadIdx.x % PARTS / GROUP * GROUP, threadIdx.x % GROUP), values);
+        }
+        if constexpr (SPAN > PARTS * PARTS) {
+            constexpr int GROUP = parts_of(PARTS * PARTS);
+            __shared__ Value totals[PARTS];
+            const int part = threadIdx.x / PARTS;
+            if (threadIdx.x % PARTS == PARTS - 1) totals[part] = values[PARTS - 1];
+            __syncthreads();
+            put_in_front(before<GROUP>(totals[threadIdx.x % PARTS], part / GROUP * GROUP, part % GROUP), values);
+        }
     }
 
-    trade<false>(values);
-    Value* const first = reinterpret_cast<Value*>(arguments[DESTINATION]) + (first_row * length + start + own_column);
+    INLINE void put(Value (&values)[PARTS]) const {
+        trade<false>(values);
+        Value* const first = reinterpret_cast<Value*>(arguments[DESTINATION]) + (first_row * length + start + own_column);
 #pragma unroll
-    for (int pack = 0; pack < PACKS; ++pack) {
-        Pack<Value, WIDTH> totals;
+        for (int pack = 0; pack < PACKS; ++pack) {
+            Pack<Value, WIDTH> totals;
 #pragma unroll
-        for (int i = 0; i < WIDTH; ++i) totals.at[i] = values[pack * WIDTH + i];
-        if (is_inside(pack)) store(first + (row_of(pack) * length + pack * STEP % SPAN), totals);
+            for (int i = 0; i < WIDTH; ++i) totals.at[i] = values[pack * WIDTH + i];
+            if (is_inside(pack)) store(first + (row_of(pack) * length + pack * STEP % SPAN), totals);
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) scan(const __grid_constant__ Arguments arguments) {
+    wait_for_earlier_kernels();
+    Value values[PARTS];
+    if constexpr (LEVELS == 0) {
+        const Tile tile(arguments, blockIdx.x);
+        tile.scan_alone(values);
+        tile.put(values);
+    } else {
+        // A block finishes a leaf only after it has begun its next, by when the totals before it are mostly there.
+        __shared__ Value carries[LEVELS + 1];
+        const u32 count = arguments[ROW_COUNT] * arguments[LEAVES], warp = threadIdx.x / WARP;
+        Value held[PARTS] = {};
+        for (u32 earlier = count;;) {
+            const u32 number = take_ticket(reinterpret_cast<u32*>(arguments[SCRATCH]));
+            if (number < count) {
+                const Tile tile(arguments, number);
+                tile.scan_alone(values);
+                if (warp == THREADS / WARP - 1) tile.board().announce(exchange(from_lane(values[PARTS - 1], PARTS - 1), PARTS));
+            }
+            if (earlier < count) {
+                const Tile tile(arguments, earlier);
+                if (int(warp) < LEVELS) {
+                    const Value carry = tile.board().await_before(warp);
+                    if (threadIdx.x % WARP == 0) carries[warp] = carry;
+                }
+                __syncthreads();
+#pragma unroll
+                for (int level = 0; level != LEVELS; ++level) put_in_front(carries[level], held);
+                tile.put(held);
+            }
+            if (number >= count) return;
+            earlier = number;
+#pragma unroll
+            for (int i = 0; i < PARTS; ++i) held[i] = values[i];
+        }
     }
 }

@@ -51,12 +51,31 @@ INLINE u32 peers_of(u32 digit) {
     return peers;
 }
 
+// The running total before a tile. Several posts are fetched at once, since each takes a trip to L2.
+INLINE Count look_back(const Count* own, u32 tile) {
+    Count sum = 0;
+    for (;; own -= WINDOW * DIGITS, tile -= WINDOW) {
+        Count posts[WINDOW];
+#pragma unroll
+        for (int i = 0; i < WINDOW; ++i) posts[i] = i < tile ? peek(own - (i + 1) * DIGITS) : 0;
+#pragma unroll
+        for (int i = 0; i < WINDOW; ++i) {
+            const Count posted = posts[i] != 0 ? posts[i] : await(own - (i + 1) * DIGITS);
+            sum += posted >> 2;
+            if (posted & IS_RUNNING) return sum;
+        }
+    }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_digit(const Pass pass) {
     extern __shared__ uint4 memory[];
     Bits* const ordered = reinterpret_cast<Bits*>(memory);
     Count* const carried = reinterpret_cast<Count*>(ordered + TILE);
-    __shared__ u32 counters[WARPS][DIGITS], sums[WARPS];
-    __shared__ Count shifts[DIGITS], wide_sums[WARPS];
+    __shared__ u32 counters[WARPS][DIGITS];
+    __shared__ Count shifts[DIGITS];
+    // Aligned, or the wide loads of one would reach into the other, which racecheck reports.
+    __shared__ __align__(16) u32 sums[WARPS];
+    __shared__ __align__(16) Count wide_sums[WARPS];
     const Sort& sort = pass.sort;
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, shift = 8 * pass.pass;
     const auto digit_of = [&](Bits bits) { return u32(sort.rank(bits) >> shift) % DIGITS; };
@@ -125,11 +144,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) sort_digit(const
     }
     if (digit < DIGITS) {
         if (tile > 0) {
-            for (const Count* other = own - DIGITS;; other -= DIGITS) {
-                const Count posted = await(other);
-                earlier += posted >> 2;
-                if (posted & IS_RUNNING) break;
-            }
+            earlier = look_back(own, tile);
             post(own, (earlier + count) << 2 | IS_POSTED | IS_RUNNING);
         }
         shifts[digit] = earlier - in_tile;

@@ -87,6 +87,17 @@ pub struct Chip {
     pub shared_bytes: usize,
 }
 
+impl Chip {
+    /// The threads that a multiprocessor holds at once.
+    pub(crate) fn resident_threads(self) -> usize {
+        match (self.architecture.major(), self.architecture.minor()) {
+            (7, 5) => 1024,
+            (8, 1..) | (11.., _) => 1536,
+            _ => 2048,
+        }
+    }
+}
+
 /// A launch takes 4 KiB of arguments.
 const MOST_WORDS: usize = 512;
 

@@ -6,10 +6,13 @@ use twinpath_core::backend::order::{LEAF, PARTS};
 
 use crate::clear;
 use crate::expression::{Expression, fold_name};
-use crate::kernel::{Kernel, Launch, WIDEST_ACCESS, Words, kernel_file};
+use crate::kernel::{Chip, Kernel, Launch, WIDEST_ACCESS, Words, kernel_file};
+
+/// A multiprocessor has registers for as many blocks as there are totals in this many bytes.
+const RESIDENT_BYTES: usize = 20;
 
 /// The launches of a scan. `take` gives the address of so many bytes of scratch.
-pub fn plan(job: &Scan<'_>, mut take: impl FnMut(usize) -> Result<usize>) -> Result<Vec<Launch>> {
+pub fn plan(job: &Scan<'_>, chip: Chip, mut take: impl FnMut(usize) -> Result<usize>) -> Result<Vec<Launch>> {
     let ([rows, len], size) = (job.terms.extent(job.kept), job.terms.dtype().size());
     let (span, leaves) = (len.min(LEAF).next_power_of_two(), len.div_ceil(LEAF));
     let levels = (leaves - 1).checked_ilog(PARTS).map_or(0, |lower| lower as usize + 1);
@@ -27,6 +30,14 @@ pub fn plan(job: &Scan<'_>, mut take: impl FnMut(usize) -> Result<usize>) -> Res
     let mut kernel = Kernel::evaluating(kernel_file!("scan"), terms.pass(width, &mut words));
     kernel.start_early().define("FOLD", fold_name(job.fold));
     kernel.constant("WIDTH", width).constant("SPAN", span).constant("LEVELS", levels);
-    launches.push(Launch::new(kernel, rows.div_ceil(LEAF / span) * leaves, LEAF / PARTS, words)?);
+    let (tiles, threads) = (rows.div_ceil(LEAF / span) * leaves, LEAF / PARTS);
+    let resident = (RESIDENT_BYTES / size).min(chip.resident_threads() / threads);
+    kernel.constant("RESIDENT", resident);
+    launches.push(Launch::new(
+        kernel,
+        if levels > 0 { tiles.min(resident * chip.multiprocessors) } else { tiles },
+        threads,
+        words,
+    )?);
     Ok(launches)
 }

@@ -9,14 +9,14 @@ use crate::kernel::{Chip, Kernel, Launch, Words, kernel_file};
 const THREADS: usize = 512;
 
 /// The positions that a thread has in flight.
-const IN_FLIGHT: usize = 8;
+const IN_FLIGHT: usize = 4;
 
 /// The most bytes of bins that a block copies, and the positions that it must take for each bin to gain by that.
 const COPY_BYTES: usize = 48 << 10;
 const POSITIONS_PER_BIN: usize = 4;
 
 /// The blocks with a copy that each multiprocessor gets.
-const WAVE: usize = 4;
+const WAVE: usize = 8;
 
 /// The one launch that a scatter takes.
 pub fn plan(job: &Scatter<'_>, chip: Chip) -> Result<Launch> {

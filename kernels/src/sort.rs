@@ -15,11 +15,14 @@ const PICKING_ITEMS: usize = 32;
 
 const DIGITS: usize = 256;
 const DIGIT_THREADS: usize = 384;
-const DIGIT_RESIDENT: usize = 2;
+const DIGIT_RESIDENT: usize = 3;
+
+/// The earlier tiles that a thread looks at in one go.
+const WINDOW: usize = 4;
 
 /// The bytes of elements and indices that a thread moves in a pass, and the most elements.
-const THREAD_BYTES: usize = 128;
-const MOST_ITEMS: usize = 20;
+const THREAD_BYTES: usize = 96;
+const MOST_ITEMS: usize = 14;
 
 /// The launches of a sort. `take` gives the address of so many bytes of scratch.
 pub fn plan(job: &Sort<'_>, chip: Chip, take: impl FnMut(usize) -> Result<usize>) -> Result<Vec<Launch>> {
@@ -87,7 +90,11 @@ fn by_digits(job: &Sort<'_>, chip: Chip, mut take: impl FnMut(usize) -> Result<u
         };
         let (mut kernel, mut words) = begin(kernel_file!("sort_digit"), job, [from[0], to[0]], kept);
         words.extend([from[1], to[1], counts, tickets, tickets + WIDEST_ACCESS, tiles, pass].map(|word| word as u64));
-        kernel.alias("Count", count).constant("ITEMS", items).constant("RESIDENT", DIGIT_RESIDENT);
+        kernel
+            .constant("WINDOW", WINDOW)
+            .alias("Count", count)
+            .constant("ITEMS", items)
+            .constant("RESIDENT", DIGIT_RESIDENT.min(chip.resident_threads() / DIGIT_THREADS));
         kernel.constant("CARRIES", carries).constant("IS_LAST", left == 0).share(DIGIT_THREADS * items * item_bytes);
         launches.push(Launch::new(kernel, job.rows * tiles, DIGIT_THREADS, words)?);
         from = to;

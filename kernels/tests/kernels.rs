@@ -80,7 +80,7 @@ unsafe impl ComputeBackend for Planner {
         self.note(gather::plan(job))
     }
     fn scan(&self, job: &Scan<'_>) -> Result<()> {
-        scan::plan(job, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
+        scan::plan(job, self.chip(), |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
     }
     fn select(&self, job: &Select<'_>) -> Result<()> {
         self.note(select::plan(job))

@@ -4,7 +4,8 @@ use twinpath::backend::{Download, Gather, MatMul};
 use twinpath::{ComputeBackend, CpuBackend, Device, DeviceInfo, Result};
 use twinpath_conformance::{Family, Options, families};
 
-/// The CPU backend, except that the last bit of a download's last f32 is flipped.
+/// The CPU backend, except that the last bit of a download's last f32 is flipped. A lone u64 is spared, since it may be
+/// the length of a result.
 struct OneBitOff(CpuBackend);
 
 // SAFETY: every descriptor goes to the CPU backend unchanged, and a bool stays 0 or 1 when its lowest bit flips.
@@ -21,7 +22,7 @@ unsafe impl ComputeBackend for OneBitOff {
         // SAFETY: the source is host memory of the destination's length.
         unsafe {
             source.copy_to_nonoverlapping(bytes.as_mut_ptr().cast(), bytes.len());
-            *bytes[index].assume_init_mut() ^= 1;
+            *bytes[index].assume_init_mut() ^= u8::from(bytes.len() != size_of::<u64>());
         }
         Ok(())
     }

@@ -29,13 +29,19 @@ fn normal_numbers(cx: &Context) -> Outcome {
     const LEN: usize = 200_000;
     let singles = cx.agree("f32", |device| device.normal::<f32, _>(LEN, 5)?.to_vec())?;
     let doubles = cx.agree("f64", |device| device.normal::<f64, _>(LEN, 5)?.to_vec())?;
-    let formula = |radial: f64, angular: f64| (-2.0 * radial.ln()).sqrt() * (angular * std::f64::consts::TAU).cos();
+    let formula =
+        |radial: f64, angular: f64| (-2.0 * radial.ln()).sqrt() * ((angular - 0.5) * std::f64::consts::PI).sin();
     let (mut of_singles, mut of_doubles) = (Noise::new(5), Noise::new(5));
     for (&single, &double) in singles.iter().zip(&doubles).take(2000) {
         let word = of_singles.bits();
         let radial = ((word >> 33) as f32 + 0.5) / 2_f32.powi(31);
-        cx.close("an f32", single.into(), formula(radial.into(), (word & 0xFF_FFFF) as f64 / 2_f64.powi(24)), 4e-6)?;
-        let [radial, angular] = [0.5, 0.0].map(|half| ((of_doubles.bits() >> 11) as f64 + half) / 2_f64.powi(53));
+        cx.close(
+            "an f32",
+            single.into(),
+            formula(radial.into(), ((word & 0xFF_FFFF) as f64 + 0.5) / 2_f64.powi(24)),
+            2e-6,
+        )?;
+        let [radial, angular] = [0.5; 2].map(|half| ((of_doubles.bits() >> 11) as f64 + half) / 2_f64.powi(53));
         cx.close("an f64", double, formula(radial, angular), 1e-14)?;
     }
     // Within four standard errors.
@@ -43,14 +49,14 @@ fn normal_numbers(cx: &Context) -> Outcome {
     [(1, 0.0, 0.009), (2, 1.0, 0.013), (4, 3.0, 0.09)]
         .into_iter()
         .try_for_each(|(power, exact, error)| cx.close("a moment", moment(power), exact, error))?;
-    // A seed's values are promised to the bit, so a change to `ln` or `cos` must not reach them.
+    // A seed's values are promised to the bit.
     let hash =
         |bits: &mut dyn Iterator<Item = u64>| bits.fold(0, |hash: u64, bits| hash.wrapping_mul(31).wrapping_add(bits));
     let hashes = [
         hash(&mut singles.iter().map(|value| value.to_bits().into())),
         hash(&mut doubles.iter().map(|value| value.to_bits())),
     ];
-    cx.same("the hashes of all bits", &hashes, &[0xABE1_2D1A_0116_68BE, 0xEE1D_85E7_5071_CDB1])
+    cx.same("the hashes of all bits", &hashes, &[0x1C8E_BA3E_E288_06CF, 0xB9EB_4587_AECB_4F26])
 }
 
 fn integers(cx: &Context) -> Outcome {

@@ -11,8 +11,9 @@ use crate::layout::{Layout, Shape};
 use crate::plan::{self, Target};
 use crate::{AnyArray, AnyView, Result, Scalar};
 
-/// Lines that need scratch are taken in batches with no more of it, which the last level of cache can hold.
-const BATCH_BYTES: usize = 24 << 20;
+/// Lines that need scratch are taken in batches with no more of it. A CPU's stays in its cache, and a GPU's fills the GPU.
+const HOST_BATCH_BYTES: usize = 24 << 20;
+const BATCH_BYTES: usize = 512 << 20;
 
 /// Both sides have the same length. The source is the destination itself, or apart from it.
 pub(super) fn transform(source: &Side<'_>, destination: &Side<'_>, direction: Direction) -> Result<()> {
@@ -23,7 +24,8 @@ pub(super) fn transform(source: &Side<'_>, destination: &Side<'_>, direction: Di
     }
     let lines: usize = shape[..shape.len() - 1].iter().product();
     let scratch_len = if is_smooth { len } else { convolution_len(len) };
-    let is_large = (lines * dtype.complex_type().size()).saturating_mul(scratch_len) > BATCH_BYTES;
+    let most = if source.view.device().backend().shares_host_memory() { HOST_BATCH_BYTES } else { BATCH_BYTES };
+    let is_large = (lines * dtype.complex_type().size()).saturating_mul(scratch_len) > most;
     let outermost =
         (0..shape.len() - 1).filter(|&axis| shape[axis] > 1).max_by_key(|&axis| destination.view.strides()[axis]);
     if let Some(axis) = outermost.filter(|_| is_large) {

@@ -1,11 +1,12 @@
 //! Normal numbers, integers and permutations.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 use std::ops::{Bound, RangeBounds};
 
 use ndarray::{Dimension, IntoDimension};
 
 use super::splitmix64;
+use crate::backend::BinaryOp::{Add, And, Shr, Sub};
 use crate::error::{Result, bail};
 use crate::{Array, DType, Device, Expr, Float, Integer, Order, Vector, cast};
 
@@ -29,11 +30,40 @@ pub fn normal<T: Float, Sh: IntoDimension>(shape: Sh, seed: u64) -> Expr<'static
     values.then(Ok)
 }
 
-/// Takes two whole numbers of so many bits.
+/// √(−2 ln u)·sin πv, from two whole numbers of so many bits. Its values are promised for good, so it has series of its own,
+/// which also need no special cases.
 fn box_muller<F: Float>([radial, angular]: [Expr<'static, F>; 2], bits: [u32; 2]) -> Expr<'static, F> {
+    let (number, is_double) = (cast::<f64, F>, F::DTYPE == DType::F64);
+    let series = |x: Expr<'static, F>, terms: &mut dyn Iterator<Item = f64>| {
+        let (square, terms) = (&x * &x, Vec::from_iter(terms.map(number)));
+        let (others, last) = terms.split_last_chunk::<2>().expect("there are several");
+        others.iter().rfold(square.clone().mul_add(last[1], last[0]), |sum, &term| sum.mul_add(&square, term)) * x
+    };
     let [radial_unit, angular_unit] = bits.map(|bits| 1.0 / (1_u64 << bits) as f64);
-    let fraction = (radial + cast::<_, F>(0.5)) * cast::<_, F>(radial_unit);
-    (fraction.ln() * cast::<_, F>(-2.0)).sqrt() * (angular * cast::<_, F>(TAU * angular_unit)).cos()
+
+    let [exponent, mantissa] = split(radial.mul_add(number(radial_unit), number(radial_unit / 2.0)));
+    let ratio = (&mantissa - number(1.0)) / (mantissa + number(1.0));
+    let of_mantissa = series(ratio, &mut (0..if is_double { 11 } else { 5 }).map(|k| -4.0 / f64::from(2 * k + 1)));
+    let radius = exponent.mul_add(number(-2.0 * LN_2), of_mantissa).sqrt();
+
+    let turn = angular.mul_add(number(angular_unit), number(angular_unit / 2.0 - 0.5));
+    let next =
+        |term: &mut f64, k: u32| Some(std::mem::replace(term, *term * -PI * PI / f64::from((2 * k + 2) * (2 * k + 3))));
+    radius * series(turn, &mut (0..if is_double { 11 } else { 6 }).scan(PI, next))
+}
+
+/// A positive normal number as a power of two, and a factor from √½ to √2.
+fn split<F: Float>(x: Expr<'static, F>) -> [Expr<'static, F>; 2] {
+    let (unsigned, signed, shift, least) = match F::DTYPE {
+        DType::F64 => (DType::U64, DType::I64, 52, FRAC_1_SQRT_2.to_bits()),
+        _ => (DType::U32, DType::I32, 23, (FRAC_1_SQRT_2 as f32).to_bits().into()),
+    };
+    let exponent =
+        x.clone().then(|x| x.reinterpret(unsigned)?.by(Sub, least)?.cast(signed)?.by(Shr, shift)?.cast(F::DTYPE));
+    let mantissa = x.then(|x| {
+        x.reinterpret(unsigned)?.by(Sub, least)?.by(And, (1_u64 << shift) - 1)?.by(Add, least)?.reinterpret(F::DTYPE)
+    });
+    [exponent, mantissa]
 }
 
 impl Device {

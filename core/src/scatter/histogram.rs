@@ -132,7 +132,10 @@ impl Graph<'_> {
     fn count_between(self, edges: Vec<f64>, are_even: bool, device: &Device) -> Result<Histogram> {
         use BinaryOp::{Add, And, Min, Mul, Sub};
         let (bins, first, last) = (edges.len() - 1, edges[0], edges[edges.len() - 1]);
-        let table: AnyArray = Graph::owned(device.upload(&edges)?).cast(self.dtype())?.eval_on(device)?;
+        let table = match self.dtype() {
+            DType::F64 => device.upload(&edges)?.into_any(),
+            _ => device.adopt(edges.iter().map(|&edge| edge as f32).collect::<Vec<_>>())?.into_any(),
+        };
         let is_inside = self
             .clone()
             .is(CompareOp::GreaterEqual, first)?
