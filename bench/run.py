@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 import tables
-from peers import columns, count, cpu, fft, gpu, math, matmul, matrices, order, programs, release_memory, replay
+from peers import arrays, columns, count, cpu, fft, gpu, math, matmul, matrices, order, programs, release_memory, replay
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
 PEERS = [
+    *arrays.PEERS,
     *gpu.PEERS,
     *cpu.PEERS,
     *count.PEERS,
@@ -55,6 +56,18 @@ def run_binary(binary: Path, prefixes: list[str], results: Results) -> None:
             results.rows[name].peers[who] = seconds
 
 
+def run_package(prefixes: list[str], results: Results) -> None:
+    for name, measure in arrays.OURS.items():
+        if not prefixes or name.startswith(tuple(prefixes)):
+            try:
+                results.rows[name] = Row(0, measure())
+            # The package is not installed, or finds no GPU.
+            except (ImportError, RuntimeError) as error:
+                print(f"{name}: not run: {error}", file=sys.stderr)
+    if "twinpath" in sys.modules:
+        sys.modules["twinpath"].trim_memory()
+
+
 def run_peers(results: Results) -> None:
     for peer in PEERS:
         if row := results.rows.get(peer.row):
@@ -71,10 +84,13 @@ def run_peers(results: Results) -> None:
 def measure(binary: Path, prefixes: list[str]) -> Results:
     results = Results()
     run_binary(binary, prefixes, results)
+    run_package(prefixes, results)
     if not (results.rows or results.sweep):
         sys.exit(f"no row that can run here starts with {' or '.join(prefixes)}")
-    if prefixes and (needed := rows_needed_by(results.rows) - set(results.rows)):
+    if prefixes and (needed := (rows_needed_by(results.rows)) - set(results.rows)):
         run_binary(binary, sorted(needed), results)
+    for name in arrays.MIRRORED.keys() & results.rows.keys():
+        results.rows[name].peers["our Rust"] = results.rows[arrays.in_rust(name)].seconds
     run_peers(results)
     return results
 

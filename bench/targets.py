@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from peers import fft, matmul, sizes
+from peers import arrays, fft, matmul, sizes
 from peers.gpu import MATVEC_SHAPES
 from peers.math import CASES as MATH_CASES
 from peers.matrices import SEGMENT_WIDTHS
@@ -55,6 +55,10 @@ TARGETS = {
     "gpu/to-f16": Target(of_ceiling=0.97),
     "gpu/fused": Target(speedup=0.97),
     **{f"gpu/{row}": Target(speedup=0.9) for row in MATH_CASES},
+    **{row: Target(speedup=0.95) for row in arrays.MIRRORED},
+    "gpu/python/small": Target(speedup=1.5),
+    "gpu/python/round-trip": Target(speedup=3),
+    "cpu/python/small": Target(speedup=1 / 3),
     "gpu/first-call": Target(seconds=0.5),
     "gpu/first-call-cached": Target(seconds=0.02),
     "gpu/small-add": Target(speedup=1.6),
@@ -147,7 +151,8 @@ def share_of_ceiling(results: Results, name: str) -> float | None:
 def rows_needed_by(names: Collection[str]) -> set[str]:
     """The rows that these are judged against."""
     others = (TARGETS.get(name, Target()).of_row for name in names)
-    return {ceiling_of(name)[0] for name in names} | {other[1] for other in others if other}
+    mirrored = {arrays.in_rust(name) for name in names if name in arrays.MIRRORED}
+    return mirrored | {ceiling_of(name)[0] for name in names} | {other[1] for other in others if other}
 
 
 def checks(results: Results, name: str) -> list[tuple[str, bool | None]]:

@@ -54,7 +54,7 @@ fn matrices_multiply_and_turn() {
         ("m @ m", "i64 2"),
         ("g @ g", "f32 3.0"),
         ("(a * 1j) @ a", "cf32 0.0+21.0j"),
-        ("transpose(t - mean(t, axis=0)) @ f32(größe)", "f64 [[15.0],\n [-15.0],\n [15.0]]"),
+        ("transpose(t - mean(t, axis=0)) @ f32(größe)", "f64 [[ 15.0],\n [-15.0],\n [ 15.0]]"),
         ("u @ u8(a < 4)", "u64 14"),
         ("where(false, u @ u, 1)", "u64 1"),
     ]);
@@ -95,7 +95,7 @@ fn scans_sorts_and_quantiles_have_numpys_defaults() {
         ("median(none)", "has no elements"),
         ("sort(t, axis=(0, 1))", "one number here, not 2"),
         ("sort(t, keepdims=true)", "it takes `axis=`."),
-        ("sort(a * 1j)", "cf32"),
+        ("sort(a * 1j)", "complex numbers have no order"),
         ("argsort(t, axis=2)", "has no axis 2"),
     ] {
         let message = eval(text).unwrap_err().to_string();

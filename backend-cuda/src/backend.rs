@@ -79,6 +79,31 @@ impl CudaBackend {
         self.stream.handle().cast()
     }
 
+    /// Holds back another library's stream until the work that is queued here now is done.
+    ///
+    /// # Safety
+    ///
+    /// It is a live `CUstream` of this GPU's primary context, here and in the next method.
+    pub unsafe fn hand_to_stream(&self, stream: *mut c_void) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.chain([self.stream.handle(), stream.cast()]) }
+    }
+
+    /// Holds back the later work here until that stream has done what it has now.
+    ///
+    /// # Safety
+    ///
+    /// As for [`hand_to_stream`](Self::hand_to_stream).
+    pub unsafe fn take_from_stream(&self, stream: *mut c_void) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.chain([stream.cast(), self.stream.handle()]) }
+    }
+
+    /// The GPU's number among the visible ones.
+    pub fn index(&self) -> usize {
+        self.gpu.properties.index
+    }
+
     /// The `CUcontext`: the GPU's primary one, which the CUDA runtime uses too. twinpath leaves it current on no
     /// thread, so push it around driver calls of your own.
     pub fn context_handle(&self) -> *mut c_void {

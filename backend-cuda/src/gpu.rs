@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ffi::CStr;
 
-use cudarc::driver::sys::{CUdevice, CUdevice_attribute};
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute, CUpointer_attribute};
 use twinpath_core::backend::{DeviceInfo, GpuInfo};
 use twinpath_core::{Error, ErrorKind, Result};
 use twinpath_kernels::locate::Target;
@@ -33,6 +33,17 @@ pub fn gpus() -> Result<Vec<DeviceInfo>> {
     // Only a context can tell the free memory, and another process may have the GPU to itself.
     let describe = |gpu: Gpu| gpu.describe(Context::retain(gpu.handle).and_then(|context| context.free_memory()).ok());
     Ok(Gpu::all()?.into_iter().map(describe).collect())
+}
+
+/// The number of the GPU whose memory an address is in.
+pub fn gpu_at(address: usize) -> Result<usize> {
+    driver::load()?;
+    let (mut attribute, mut index) = (CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, -1_i32);
+    let mut result = (&raw mut index).cast();
+    // SAFETY: that attribute is an int, and any address may be asked about.
+    unsafe { call!(cuPointerGetAttributes(1, &mut attribute, &mut result, address as u64)) }?;
+    usize::try_from(index)
+        .map_err(|_| Error::new(ErrorKind::InvalidArgument, format!("{address:#x} is in no GPU's memory")))
 }
 
 pub(crate) struct Gpu {

@@ -66,9 +66,9 @@ impl CudaBackend {
             let missing = || Error::new(ErrorKind::Compile, format!("`{}` is not in its module", kernel.name()));
             let function = module.function(kernel.name())?.ok_or_else(missing)?;
             if kernel.shared_bytes() > 0 {
-                // SAFETY: the module is held.
                 self.stream
                     .context()
+                    // SAFETY: the module is held.
                     .enter(|| unsafe { function.allow_all_shared_memory(self.most_shared_bytes()) })?;
             }
             Ok((module, function))

@@ -40,7 +40,7 @@ use twinpath_core::backend::{
 use twinpath_core::{DType, Phase, Result};
 
 pub use backend::CudaBackend;
-pub use gpu::{GpuChoice, gpus};
+pub use gpu::{GpuChoice, gpu_at, gpus};
 pub use twinpath_kernels::{Architecture, Compiled, Program, cache, index};
 pub use user::{Argument, CustomOp, Global, Grid, HostArguments, Kernel, Module, program_of};
 
@@ -169,6 +169,10 @@ unsafe impl ComputeBackend for CudaBackend {
         driver::refuse_if_inherited()?;
         // SAFETY: the caller's promise.
         unsafe { replay::prepare(self, jobs) }
+    }
+
+    fn hand_over(&self, handover: twinpath_core::backend::Handover) -> Result<()> {
+        self.stream.hand_over(handover)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -6,11 +6,15 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use cudarc::driver::sys::{CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use twinpath_core::backend::Handover;
 use twinpath_core::backend::threads::lock;
 use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::context::{Context, Handle};
 use crate::driver::call;
+
+/// `CU_STREAM_LEGACY`, which PyTorch and CuPy use unless they are told otherwise.
+const LEGACY_DEFAULT_STREAM: usize = 1;
 
 /// A queue of work that runs in order, and independently of other libraries' default stream.
 pub(crate) struct Stream {
@@ -70,6 +74,32 @@ impl Stream {
     pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
         // SAFETY: both are alive.
         self.context.enter(|| unsafe { call!(cuStreamWaitEvent(self.handle(), event.handle.0, 0)) })
+    }
+
+    /// Holds back the later work of the second stream until the first has done what it has now.
+    ///
+    /// # Safety
+    ///
+    /// Both are live streams of this one's context, or its default ones.
+    pub(crate) unsafe fn chain(&self, [first, second]: [CUstream; 2]) -> Result<()> {
+        let event = Event::new(&self.context)?;
+        // SAFETY: the caller's promise. The driver keeps the event for as long as the wait needs it.
+        self.context.enter(|| unsafe {
+            call!(cuEventRecord(event.handle.0, first))?;
+            call!(cuStreamWaitEvent(second, event.handle.0, 0))
+        })
+    }
+
+    pub(crate) fn hand_over(&self, handover: Handover) -> Result<()> {
+        let default = ptr::without_provenance_mut(LEGACY_DEFAULT_STREAM);
+        // SAFETY: this stream is alive, and every context has a default one.
+        unsafe {
+            match handover {
+                Handover::FromDefault => self.chain([default, self.handle()]),
+                Handover::ToDefault => self.chain([self.handle(), default]),
+                _ => self.context.enter(|| call!(cuCtxSynchronize())),
+            }
+        }
     }
 
     /// # Safety

@@ -56,6 +56,8 @@ PEERS = [
     *(Peer(f"gpu/fft/{case}", "cuFFT", partial(cufft, case)) for case in GPU_CASES.split()),
     *(Peer(f"cpu/fft/{case}", "SciPy", partial(scipy_complex, case)) for case in CPU_CASES.split()),
     Peer("gpu/fft-real", "CuPy", cupy_real),
-    Peer("gpu/fft-real", "PyTorch", partial(torch_time, lambda t, a: t.fft.irfftn(t.fft.rfftn(a), a.shape), (512,) * 3)),
+    Peer(
+        "gpu/fft-real", "PyTorch", partial(torch_time, lambda t, a: t.fft.irfftn(t.fft.rfftn(a), a.shape), (512,) * 3)
+    ),
     Peer("cpu/fft-real", "SciPy", scipy_real),
 ]

@@ -77,7 +77,17 @@ def test_pandas_reads_what_is_left_of_its_frame():
     frame = pd.DataFrame({"a": [1, 2, 3], "kind": pd.Categorical(["u", "v", "u"]), "b": [0.5, 1.5, 2.5]})
     frame.to_parquet("frame.parquet")
     twinpath("table", "frame.parquet", "--where", "a > 1", "--select", "b,kind", "-o", "frame.parquet")
-    pd.testing.assert_frame_equal(pd.read_parquet("frame.parquet"), frame[1:][["b", "kind"]].reset_index(drop=True))
+    expected = pd.DataFrame({"b": [1.5, 2.5], "kind": pd.Categorical(["v", "u"], ["v", "u"])})
+    pd.testing.assert_frame_equal(pd.read_parquet("frame.parquet"), expected)
+
+
+def test_ordered_categories_keep_their_order_or_stop():
+    frame = pd.DataFrame({"a": [1, 2, 3], "size": pd.Categorical(["S", "L", "M"], ["S", "M", "L"], ordered=True)})
+    frame.to_parquet("frame.parquet")
+    refusal = twinpath("table", "frame.parquet", "--where", "a > 1", "-o", "left.parquet", status=1)
+    assert "order of its categories" in refusal.stderr
+    twinpath("table", "frame.parquet", "--where", "a > 1", "-o", "left.arrow")
+    pd.testing.assert_frame_equal(pd.read_feather("left.arrow"), frame[1:].reset_index(drop=True))
 
 
 @pytest.mark.parametrize("source", FORMATS)

@@ -5,7 +5,7 @@ use ndarray::{Dimension, IxDyn};
 use crate::error::{Result, bail};
 use crate::graph::Graph;
 use crate::layout::{Shape, ShapeText};
-use crate::{Array, IntoExpr};
+use crate::{AnyArray, Array, Device, IntoExpr};
 
 /// A new array of the parts, one after another along an axis that they have. Their other lengths must be equal.
 ///
@@ -13,21 +13,29 @@ use crate::{Array, IntoExpr};
 #[doc(alias = "concatenate", alias = "cat")]
 pub fn concat<'a, T, P: IntoExpr<'a, T>>(axis: usize, parts: impl IntoIterator<Item = P>) -> Result<Array<T, P::Dim>> {
     let parts = graphs("concat", parts)?;
-    let mut shape = Shape::from_slice(parts[0].shape());
-    if axis >= shape.len() {
-        bail!(OutOfRange, "concat: shape {} has no axis {axis}; `stack` adds one", ShapeText(&shape));
+    let device = device_of(&parts)?;
+    Graph::concat(axis, parts, &device).map(Array::retyped)
+}
+
+impl Graph<'_> {
+    /// There is at least one part, and all have one type.
+    pub(crate) fn concat(axis: usize, parts: Vec<Self>, device: &Device) -> Result<AnyArray> {
+        let mut shape = Shape::from_slice(parts[0].shape());
+        if axis >= shape.len() {
+            bail!(OutOfRange, "concat: shape {} has no axis {axis}; `stack` adds one", ShapeText(&shape));
+        }
+        check_shapes("concat", &parts, Some(axis))?;
+        // An overflow is left for the allocation to refuse.
+        shape[axis] = parts.iter().fold(0, |sum, part| part.shape()[axis].saturating_add(sum));
+        let mut result = device.uninit(parts[0].dtype(), &shape)?;
+        let mut rest = result.layout.clone();
+        for part in parts {
+            rest.shape[axis] = part.shape()[axis];
+            result.view_mut_as::<IxDyn>(rest.clone()).store(part, None)?;
+            rest.offset += rest.shape[axis] as isize * rest.strides[axis];
+        }
+        Ok(result)
     }
-    check_shapes("concat", &parts, Some(axis))?;
-    // An overflow is left for the allocation to refuse.
-    shape[axis] = parts.iter().fold(0, |sum, part| part.shape()[axis].saturating_add(sum));
-    let mut result = room_for(&parts, &shape)?;
-    let mut rest = result.layout.clone();
-    for part in parts {
-        rest.shape[axis] = part.shape()[axis];
-        result.view_mut_as::<IxDyn>(rest.clone()).store(part, None)?;
-        rest.offset += rest.shape[axis] as isize * rest.strides[axis];
-    }
-    Ok(result)
 }
 
 /// A new array of the parts, which have one shape, along a new axis: `stack(0, [&a, &b])` has the rows `a` and `b`.
@@ -49,7 +57,7 @@ pub fn stack<'a, T, P: IntoExpr<'a, T>>(
     }
     check_shapes("stack", &parts, None)?;
     shape.insert(axis, parts.len());
-    let mut result = room_for(&parts, &shape)?;
+    let mut result = device_of(&parts)?.uninit(parts[0].dtype(), &shape)?;
     for (index, part) in parts.into_iter().enumerate() {
         result.view_mut_as::<IxDyn>(result.layout.indexed(axis, index)?).store(part, None)?;
     }
@@ -77,10 +85,10 @@ fn check_shapes(operation: &str, parts: &[Graph<'_>], free_axis: Option<usize>) 
     bail!(Shape, "{operation}: part 0 has shape {first}, but part {index} has shape {other}; {rule}")
 }
 
-/// On the device of the first part that reads an array.
-fn room_for<T, D>(parts: &[Graph<'_>], shape: &[usize]) -> Result<Array<T, D>> {
+/// That of the first part that reads an array.
+fn device_of(parts: &[Graph<'_>]) -> Result<Device> {
     let Some(device) = parts.iter().find_map(|part| part.device().ok()) else {
         bail!(InvalidArgument, "no part reads an array, so the result has no device; give one to `Device::eval` first");
     };
-    device.uninit(parts[0].dtype(), shape)
+    Ok(device.clone())
 }

@@ -56,7 +56,7 @@ pub(crate) fn checked_len(shape: &[usize], dtype: DType) -> Result<usize> {
     Ok(shape.iter().product())
 }
 
-fn check_rank(rank: usize) -> Result<()> {
+pub(crate) fn check_rank(rank: usize) -> Result<()> {
     if rank > MAX_RANK {
         bail!(TooLarge, "an array may have at most {MAX_RANK} axes, not {rank}");
     }

@@ -41,6 +41,7 @@ mod scan;
 mod scatter;
 mod select;
 mod sort;
+pub mod tensor;
 mod timing;
 mod volume;
 

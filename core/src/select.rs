@@ -26,21 +26,7 @@ on_both! {[T: Element] T;
     /// The indices of the elements that are not zero or false, in C order: a row for each axis. It waits for the device.
     #[doc(alias = "argwhere", alias = "where")]
     fn nonzero[](self) -> Result<Matrix<i64>> {
-        self.on_its_device(|graph, device| {
-            let (shape, offsets) = (graph.shape().to_vec(), Graph::offsets(graph.shape()));
-            let found = offsets.masked(graph.cast(DType::Bool)?, device)?;
-            if shape.len() == 1 {
-                let count = found.len();
-                return found.into_shape((1, count)).map(Array::retyped);
-            }
-            let mut indices: Matrix<i64> = device.uninit(DType::I64, &[shape.len(), found.len()])?;
-            for (axis, &len) in shape.iter().enumerate() {
-                let step: usize = shape[axis + 1..].iter().product();
-                let index = Graph::view(found.view()).by(BinaryOp::Div, step as i64)?.by(BinaryOp::Rem, len as i64)?;
-                indices.row_mut(axis)?.store(index, None)?;
-            }
-            Ok(indices)
-        })
+        self.on_its_device(Graph::nonzero)
     }
 }
 
@@ -62,12 +48,28 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
 }
 
 impl Graph<'_> {
+    pub(crate) fn nonzero(self, device: &Device) -> Result<Matrix<i64>> {
+        let (shape, offsets) = (self.shape().to_vec(), Graph::offsets(self.shape()));
+        let found = offsets.masked(self.cast(DType::Bool)?, device)?;
+        if shape.len() == 1 {
+            let count = found.len();
+            return found.into_shape((1, count)).map(Array::retyped);
+        }
+        let mut indices: Matrix<i64> = device.uninit(DType::I64, &[shape.len(), found.len()])?;
+        for (axis, &len) in shape.iter().enumerate() {
+            let step: usize = shape[axis + 1..].iter().product();
+            let index = Graph::view(found.view()).by(BinaryOp::Div, step as i64)?.by(BinaryOp::Rem, len as i64)?;
+            indices.row_mut(axis)?.store(index, None)?;
+        }
+        Ok(indices)
+    }
+
     pub(crate) fn masked(self, mask: Self, device: &Device) -> Result<AnyArray> {
         let shape = self.shape();
         if !broadcasts_to(mask.shape(), shape) {
             bail!(Shape, "masked: a mask of shape {} does not fit shape {}", ShapeText(mask.shape()), ShapeText(shape));
         }
-        let mask = mask.spread_over(shape)?;
+        let mask = mask.stretched(shape);
         let stored = mask.packed(device)?;
         let (mask, len) = (stored.view().into_typed::<bool>()?, shape.iter().product::<usize>());
         let (flat, whole) = (mask.reshape(len)?, len / LEAF);

@@ -257,6 +257,10 @@ functions! {
         }
         0
     }
+    fn cuCtxSynchronize() {
+        machine().run_all();
+        0
+    }
     fn cuStreamSynchronize(stream: usize) {
         let mut machine = machine();
         let end = machine.end_of(stream);

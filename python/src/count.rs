@@ -20,6 +20,8 @@ use crate::columns::Chunks;
 use crate::error::{InputError, check_signals, detached, exception};
 use crate::readers::{FileObject, Joined};
 use crate::session::Session;
+use crate::tensor::Array;
+use twinpath::tensor::Tensor;
 
 /// Looking for signals takes the GIL, which another thread may keep for 5 ms.
 const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(100);
@@ -109,6 +111,13 @@ impl Counter {
                 }
             }
             counter.add_with_progress(bytes, progress)
+        })
+    }
+
+    /// Takes bytes on the counter's device as UTF-8.
+    fn add_array(&mut self, py: Python<'_>, text: Array) -> PyResult<()> {
+        self.add(py, |counter, _| {
+            Tensor::with_views(&[&text.0.flattened()?], |views| counter.add_array(views[0].clone().into_typed::<u8>()?))
         })
     }
 

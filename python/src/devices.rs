@@ -14,7 +14,7 @@ use crate::error::detached;
 
 /// A device that all calls in the process share.
 pub(crate) struct Shared {
-    device: Device,
+    pub(crate) device: Device,
     id: String,
     pub(crate) description: String,
     /// A device has one stopwatch, so a call that is timed has the device to itself.
@@ -114,10 +114,12 @@ fn describe(py: Python<'_>, info: DeviceInfo, fallback_reason: Option<Error>) ->
 
 #[pyfunction]
 pub(crate) fn trim_memory(py: Python<'_>) -> PyResult<()> {
-    detached(py, || {
-        let all: Vec<_> = opened().iter().map(|known| Arc::clone(&known.shared)).collect();
-        all.iter().try_for_each(|shared| shared.run(false, Device::trim_memory).map(drop))
-    })
+    detached(py, || on_each(Device::trim_memory))
+}
+
+pub(crate) fn on_each(work: fn(&Device) -> Result<()>) -> Result<()> {
+    let all: Vec<_> = opened().iter().map(|known| Arc::clone(&known.shared)).collect();
+    all.iter().try_for_each(|shared| shared.run(false, work).map(drop))
 }
 
 #[pyfunction]

@@ -11,6 +11,7 @@ use twinpath::ErrorKind;
 
 import_exception!(twinpath._errors, Error);
 import_exception!(twinpath._errors, InputError);
+import_exception!(twinpath._errors, OutOfRangeError);
 import_exception!(twinpath._errors, ExpressionError);
 import_exception!(twinpath._errors, DeviceError);
 import_exception!(twinpath._errors, OutOfMemoryError);
@@ -29,7 +30,8 @@ pub(crate) fn exception(error: twinpath::Error) -> PyErr {
     let message = error.message_with_options(keyword_argument);
     match error.kind() {
         Expression | Arithmetic => ExpressionError::new_err(message),
-        Shape | OutOfRange | Type | Empty | TooLarge | InvalidArgument | Format => InputError::new_err(message),
+        OutOfRange => OutOfRangeError::new_err(message),
+        Shape | DeviceMismatch | Type | Empty | TooLarge | InvalidArgument | Format => InputError::new_err(message),
         OutOfMemory => OutOfMemoryError::new_err(message),
         Unavailable | Unsupported | Compile | Driver | ContextLost => DeviceError::new_err(message),
         Interrupted => PyKeyboardInterrupt::new_err(message),
@@ -58,4 +60,13 @@ pub(crate) fn detached<R: Send>(py: Python<'_>, work: impl FnOnce() -> twinpath:
             Err(Error::new_err(format!("internal error: {}", message.unwrap_or("a panic"))))
         }
     }
+}
+
+/// The same, but an exception from a signal's handler ends its computing on the CPU.
+pub(crate) fn watched<R: Send>(py: Python<'_>, work: impl FnOnce() -> twinpath::Result<R> + Send) -> PyResult<R> {
+    detached(py, || interruptible(work))?
+}
+
+pub(crate) fn interruptible<R>(work: impl FnOnce() -> twinpath::Result<R>) -> twinpath::Result<PyResult<R>> {
+    twinpath_cpu::interruptible(check_signals, work).map_or_else(|raised| Ok(Err(raised)), |result| result.map(Ok))
 }

@@ -6,13 +6,15 @@ mod count;
 mod devices;
 mod error;
 mod formula;
+mod host;
 mod readers;
 mod session;
+mod tensor;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::arrays::{Elements, eval_arrays, matvec};
+    use crate::arrays::{eval_arrays, matvec};
     #[pymodule_export]
     use crate::columns::{Chunk, eval_columns};
     #[pymodule_export]
@@ -22,8 +24,19 @@ mod _native {
     #[pymodule_export]
     use crate::formula::Formula;
     #[pymodule_export]
+    use crate::host::Elements;
+    #[pymodule_export]
     use crate::session::{Session, backend_name, phases};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_RANK: usize = twinpath::limits::MAX_RANK;
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::tensor::register(module)?;
+        // The package names what is public.
+        pyo3::types::PyAnyMethods::delattr(module.as_any(), "__all__")
+    }
 }

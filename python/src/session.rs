@@ -7,7 +7,7 @@ use twinpath::backend::threads::lock;
 use twinpath::{Backend, Device, Phase, Result, Timings};
 
 use crate::devices::{self, Shared};
-use crate::error::{check_signals, detached, exception};
+use crate::error::{detached, exception, interruptible};
 
 #[pyclass(frozen, module = "twinpath._native")]
 pub(crate) struct Session {
@@ -39,11 +39,7 @@ impl Session {
 impl Session {
     /// Runs `work` without the GIL. If a signal's handler raises an exception, that ends its computing on the CPU.
     pub(crate) fn run<R: Send>(&self, py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> PyResult<R> {
-        let watched = |device: &Device| match twinpath_cpu::interruptible(check_signals, || work(device)) {
-            Ok(result) => result.map(Ok),
-            Err(raised) => Ok(Err(raised)),
-        };
-        self.run_unwatched(py, watched)?
+        self.run_unwatched(py, |device| interruptible(|| work(device)))?
     }
 
     /// The same for work that looks for signals itself.

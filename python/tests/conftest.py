@@ -4,6 +4,7 @@
 |---|---|
 | `TWINPATH_REQUIRE_CUDA=1` | A missing GPU is a failure |
 | `TWINPATH_DATA` | The folder of public data files with known answers |
+| `TWINPATH_ARRAY_API_TESTS` | A copy of data-apis/array-api-tests |
 | `TWINPATH_TEST_FAKE_DRIVER` | The library that `fake-driver/` builds |
 """
 
@@ -16,6 +17,9 @@ from pathlib import Path
 
 import pytest
 import twinpath
+
+# SciPy reads this when it is imported, and scikit-learn demands it.
+os.environ["SCIPY_ARRAY_API"] = "1"
 
 CPU, *GPUS = twinpath.devices()
 

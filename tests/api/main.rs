@@ -18,6 +18,7 @@ mod order;
 mod printing;
 mod replay;
 mod suite;
+mod tensors;
 mod views;
 mod volumes;
 

@@ -1,12 +1,14 @@
 //! Sorting. Short rows are sorted by comparing ranks with their indices, and long ones by digits.
 
 mod radix;
+mod row;
 
 use std::slice;
 
-use twinpath_core::backend::{Place, Ranking, Sort};
-use twinpath_core::{Integer, Result, cast};
+use twinpath_core::backend::Sort;
+use twinpath_core::{Integer, Result};
 
+use self::row::{ELEMENT_COST, Row, rank};
 use crate::CpuBackend;
 use crate::workers::{Workers, pieces};
 
@@ -15,9 +17,6 @@ const SHORTEST_COUNTED: usize = 256;
 
 /// A row this long is shared among threads, unless there are rows for all.
 const SHORTEST_SHARED: usize = 1 << 16;
-
-/// About the time that an element takes, in bytes of memory traffic.
-const ELEMENT_COST: usize = 64;
 
 pub(crate) fn run(backend: &CpuBackend, job: &Sort<'_>) -> Result<()> {
     // SAFETY: each type has the size of the elements.
@@ -28,30 +27,6 @@ pub(crate) fn run(backend: &CpuBackend, job: &Sort<'_>) -> Result<()> {
             4 => in_rows::<u32>(backend, job),
             _ => in_rows::<u64>(backend, job),
         }
-    }
-}
-
-#[inline(always)]
-fn rank<B: Integer>(ranking: &Ranking, bits: B) -> u64 {
-    match size_of::<B>() {
-        1 => ranking.rank::<1>(cast(bits)),
-        2 => ranking.rank::<2>(cast(bits)),
-        4 => ranking.rank::<4>(cast(bits)),
-        _ => ranking.rank::<8>(cast(bits)),
-    }
-}
-
-/// One row's part of a job.
-struct Row<'a, B> {
-    job: &'a Sort<'a>,
-    number: usize,
-    source: &'a [B],
-}
-
-impl<B> Row<'_, B> {
-    /// Where its first result goes in an array of them.
-    fn start_in<T>(&self, place: Option<Place<'_>>) -> Option<*mut T> {
-        place.map(|place| (place.address() as *mut T).wrapping_add(self.number * self.job.kept))
     }
 }
 

@@ -8,7 +8,7 @@ use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{Buffer, MemoryLedger, Sort};
 use twinpath_core::{Integer, Result};
 
-use super::{ELEMENT_COST, Row, rank};
+use super::row::{ELEMENT_COST, Row, rank};
 use crate::memory::room_for;
 use crate::simd::{Simd, vectorized};
 use crate::workers::{Workers, pieces};
@@ -158,7 +158,8 @@ impl Pass<'_> {
         let (part_len, counters) =
             (len.div_ceil(parts), Vec::from_iter((0..parts).map(|_| Mutex::new(vec![0_usize; mask + 1]))));
         // The digits are found apart from their use, in a loop that vectorises.
-        let each_part = |visit: &(dyn Fn(&mut [usize], usize, &[u16]) + Sync)| {
+        type Visit<'v> = dyn Fn(&mut [usize], usize, &[u16]) + Sync + 'v;
+        let each_part = |visit: &Visit<'_>| {
             self.workers.split(parts, part_len * ELEMENT_COST, &|parts| {
                 for part in parts {
                     let (counters, mut digits) = (&mut lock(&counters[part])[..], [0; BATCH]);

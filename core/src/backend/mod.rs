@@ -48,7 +48,7 @@ pub use scatter::{Combine, Scatter};
 pub use select::Select;
 pub use sort::{Ranking, Sort};
 pub use stopwatch::Stopwatch;
-pub use transfer::{Download, Upload};
+pub use transfer::{Download, Handover, Upload};
 
 pub use crate::ir::{BinaryOp, CompareOp, Composite, Fold, Function, Op, Step, UnaryOp};
 use crate::{DType, Error, ErrorKind, Phase, Result};
@@ -220,6 +220,11 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     /// this backend, all in order, by one thread at a time, and only when the given ones could be.
     unsafe fn prepare_replay(&self, jobs: Vec<Recorded>) -> Result<Vec<Recorded>> {
         Ok(jobs)
+    }
+
+    /// Orders this backend's work and that of other libraries which share its memory. The default waits for its own.
+    fn hand_over(&self, _: Handover) -> Result<()> {
+        self.synchronize()
     }
 
     /// Waits for all queued work, and adds its time to the stopwatch.

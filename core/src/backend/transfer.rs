@@ -21,3 +21,15 @@ pub struct Download<'a> {
     /// Where the first byte comes from.
     pub source: Place<'a>,
 }
+
+/// What [`ComputeBackend::hand_over`](crate::backend::ComputeBackend::hand_over) is to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Handover {
+    /// Hold its later work back until the device's default queue has done what it has now.
+    FromDefault,
+    /// The other way round.
+    ToDefault,
+    /// Wait until every queue on the device has done what it has now.
+    Finish,
+}

@@ -13,7 +13,7 @@ use ndarray::{Dimension, IntoDimension};
 use num_complex::Complex;
 
 use self::axes::{Axes, check_axes};
-use self::options::{FftOptions, Norm};
+use self::options::{FftOptions, Norm, Transform};
 use crate::access::Access;
 use crate::error::{Result, bail};
 use crate::layout::{Shape, ShapeText};
@@ -58,17 +58,17 @@ impl<S: Access, F: Component, D: Dimension> ArrayBase<S, Complex<F>, D> {
 
     /// [`fft`](Self::fft) with other lengths or another scale.
     pub fn fft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<Complex<F>, D>> {
-        transform(Way::Forward, self.view().into_any(), axes, options).map(Array::retyped)
+        transform(Transform::Forward, self.view().into_any(), axes, options).map(Array::retyped)
     }
 
     /// [`ifft`](Self::ifft) with other lengths or another scale.
     pub fn ifft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<Complex<F>, D>> {
-        transform(Way::Inverse, self.view().into_any(), axes, options).map(Array::retyped)
+        transform(Transform::Inverse, self.view().into_any(), axes, options).map(Array::retyped)
     }
 
     /// [`irfft`](Self::irfft) with other lengths or another scale. With no lengths, the last of `axes` gets an even one.
     pub fn irfft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<F, D>> {
-        transform(Way::ToReal, self.view().into_any(), axes, options).map(Array::retyped)
+        transform(Transform::ToReal, self.view().into_any(), axes, options).map(Array::retyped)
     }
 }
 
@@ -86,7 +86,7 @@ impl<S: Access, F: Component, D: Dimension> ArrayBase<S, F, D> {
 
     /// [`rfft`](Self::rfft) with other lengths or another scale.
     pub fn rfft_with(&self, axes: &[usize], options: &FftOptions) -> Result<Array<Complex<F>, D>> {
-        transform(Way::FromReal, self.view().into_any(), axes, options).map(Array::retyped)
+        transform(Transform::FromReal, self.view().into_any(), axes, options).map(Array::retyped)
     }
 }
 
@@ -96,20 +96,17 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Way {
-    Forward,
-    Inverse,
-    FromReal,
-    ToReal,
-}
-
-fn transform(way: Way, mut input: AnyView<'_>, axes: &[usize], options: &FftOptions) -> Result<AnyArray> {
+pub(crate) fn transform(
+    way: Transform,
+    mut input: AnyView<'_>,
+    axes: &[usize],
+    options: &FftOptions,
+) -> Result<AnyArray> {
     let name = match way {
-        Way::Forward => "fft",
-        Way::Inverse => "ifft",
-        Way::FromReal => "rfft",
-        Way::ToReal => "irfft",
+        Transform::Forward => "fft",
+        Transform::Inverse => "ifft",
+        Transform::FromReal => "rfft",
+        Transform::ToReal => "irfft",
     };
     let mut shape = Shape::from_slice(input.shape());
     check_axes(name, &shape, axes)?;
@@ -118,17 +115,17 @@ fn transform(way: Way, mut input: AnyView<'_>, axes: &[usize], options: &FftOpti
             bail!(InvalidArgument, "{name}: the axes {axes:?} need a length each, but the lengths are {lengths:?}")
         }
         (Some(lengths), _) => axes.iter().zip(lengths).for_each(|(&axis, &len)| shape[axis] = len),
-        (None, Some(&halved)) if way == Way::ToReal => shape[halved] = 2 * shape[halved].saturating_sub(1),
+        (None, Some(&halved)) if way == Transform::ToReal => shape[halved] = 2 * shape[halved].saturating_sub(1),
         (None, _) => {}
     }
-    let axes = Axes::new(name, &shape, axes, matches!(way, Way::FromReal | Way::ToReal))?;
-    let wanted = if way == Way::ToReal { axes.spectrum_shape() } else { shape };
+    let axes = Axes::new(name, &shape, axes, matches!(way, Transform::FromReal | Transform::ToReal))?;
+    let wanted = if way == Transform::ToReal { axes.spectrum_shape() } else { shape };
     input.layout.shape.iter_mut().zip(&wanted).for_each(|(len, &wanted)| *len = wanted.min(*len));
     let padded = (input.shape() != &wanted[..]).then(|| input.resized(&wanted)).transpose()?;
     let input = padded.as_ref().map_or_else(|| input.view(), AnyArray::view);
     match way {
-        Way::Forward | Way::FromReal => axes.forward(&input, options.norm),
-        Way::Inverse | Way::ToReal => axes.inverse(&input, options.norm),
+        Transform::Forward | Transform::FromReal => axes.forward(&input, options.norm),
+        Transform::Inverse | Transform::ToReal => axes.inverse(&input, options.norm),
     }
 }
 

@@ -2,6 +2,19 @@
 
 use crate::layout::Shape;
 
+/// The kinds of transform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transform {
+    /// `fft`.
+    Forward,
+    /// `ifft`.
+    Inverse,
+    /// `rfft`.
+    FromReal,
+    /// `irfft`.
+    ToReal,
+}
+
 /// Which direction of a transform divides by its number of elements, n.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Norm {

@@ -106,6 +106,28 @@ impl<'a> Graph<'a> {
         self.steps.len()
     }
 
+    pub(crate) fn has_folds(&self) -> bool {
+        self.leaves.iter().any(|leaf| leaf.folded().is_some())
+    }
+
+    /// Whether a position takes longer to compute than to read.
+    pub(crate) fn is_costly(&self) -> bool {
+        let cost = |step: &Step| match step.op {
+            Op::Unary(op, _) => op.cost(step.dtype),
+            Op::Binary(op, ..) => op.cost(step.dtype),
+            _ => 0,
+        };
+        self.steps.iter().map(cost).sum::<usize>() > 4
+    }
+
+    /// At least a quarter of the steps that a backend gets for it, without its leaves. A fold counts as several.
+    pub(crate) fn weight(&self) -> Result<usize> {
+        let is_complex = self.steps.iter().any(|step| step.dtype.is_complex());
+        let split = if is_complex { Split::of(&self.steps, &self.scalars)?.steps.len() / 4 } else { 0 };
+        let folds = self.leaves.iter().filter_map(Leaf::folded).map(|folded| Ok(6 + folded.terms.weight()?));
+        Ok(split.max(self.steps.len() - self.leaves.len()).max(1) + folds.sum::<Result<usize>>()?)
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }

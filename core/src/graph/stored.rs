@@ -68,11 +68,8 @@ impl Graph<'_> {
     }
 
     /// The same values at each position of a shape that they broadcast to.
-    pub(crate) fn spread_over(self, shape: &[usize]) -> Result<Self> {
-        if self.shape[..] == *shape {
-            return Ok(self);
-        }
-        Self::offsets(shape).is(crate::ir::CompareOp::GreaterEqual, 0)?.select(self.clone(), self)
+    pub(crate) fn stretched(self, shape: &[usize]) -> Self {
+        Self { shape: Shape::from_slice(shape), ..self }
     }
 
     /// One index of the last axis of a graph that only reads an array.

@@ -1,16 +1,17 @@
 //! Seeded random numbers. Each is a hash of its position, so it is an expression like any other.
 
 mod shaped;
+mod stream;
 
 use std::ops::Range;
 
 use ndarray::{Dimension, IntoDimension};
 
 pub use self::shaped::normal;
+pub(crate) use self::stream::seed_after;
+use self::stream::splitmix64;
 use crate::access::WriteAccess;
 use crate::error::{Result, bail};
-use crate::graph::Graph;
-use crate::layout::checked_len;
 use crate::{Array, ArrayBase, DType, Device, Expr, Float, Scalar, bf16, cast, f16};
 
 impl Device {
@@ -40,16 +41,6 @@ impl<S: WriteAccess, T: Float, D: Dimension> ArrayBase<S, T, D> {
             _ => self.assign(scale::<T, f32>(bits, f32::MANTISSA_DIGITS, range)?),
         }
     }
-}
-
-/// Each position has so many `words` of the stream, and this gives one of them.
-fn splitmix64(shape: &[usize], seed: u64, which: u64, words: u64) -> Expr<'static, u64> {
-    const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
-    let position = Expr::<i64>::new(checked_len(shape, DType::U8).map(|_| Graph::offsets(shape)));
-    let state = position.cast::<u64>() * STEP.wrapping_mul(words) + seed.wrapping_add(STEP.wrapping_mul(which + 1));
-    let mixed = (&state ^ (&state >> 30)) * 0xBF58_476D_1CE4_E5B9;
-    let mixed = (&mixed ^ (&mixed >> 27)) * 0x94D0_49BB_1331_11EB;
-    &mixed ^ (&mixed >> 31)
 }
 
 /// Turns the top `digits` of each word into a fraction of the range, computing in `W`.

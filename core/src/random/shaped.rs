@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 
 use ndarray::{Dimension, IntoDimension};
 
-use super::splitmix64;
+use super::stream::splitmix64;
 use crate::backend::BinaryOp::{Add, And, Shr, Sub};
 use crate::error::{Result, bail};
 use crate::{Array, DType, Device, Expr, Float, Integer, Order, Vector, cast};

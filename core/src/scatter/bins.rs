@@ -49,7 +49,7 @@ impl Graph<'_> {
     }
 
     /// The greatest u32 or u64 of each bin, or 0.
-    pub(super) fn peaks_of_bins(&self, values: &Graph<'_>, bins: usize, device: &Device) -> Result<AnyArray> {
+    pub(crate) fn peaks_of_bins(&self, values: &Graph<'_>, bins: usize, device: &Device) -> Result<AnyArray> {
         self.scatter(values, Combine::Max, bins, device)
     }
 

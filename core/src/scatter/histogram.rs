@@ -2,14 +2,13 @@
 
 use ndarray::Dimension;
 
-use super::first_outside;
 use crate::access::Access;
 use crate::backend::{BinaryOp, CompareOp};
 use crate::error::{Result, bail};
 use crate::expr::on_both;
 use crate::graph::{Axes, Graph, Reduction};
 use crate::layout::{ShapeText, broadcasts_to};
-use crate::{AnyArray, ArrayBase, DType, Device, Expr, Float, Integer, IntoExpr, Ordered, Scalar, Side, Vector};
+use crate::{AnyArray, Array, ArrayBase, DType, Device, Expr, Float, Integer, IntoExpr, Ordered, Scalar, Side, Vector};
 
 /// The counts of values between edges.
 #[derive(Debug)]
@@ -24,24 +23,13 @@ pub struct Histogram {
 on_both! {[T: Integer] T;
     /// How often each number from 0 occurs, up to the greatest or to `min_len` numbers. It waits for the device.
     fn bincount[](self, min_len: usize) -> Result<Vector<i64>> {
-        self.on_its_device(|numbers, device| {
-            let bins = bins_for(&numbers, min_len, device)?;
-            Graph::owned(numbers.cast(DType::I64)?.count_in_bins(bins, device)?).cast(DType::I64)?.eval()
-        })
+        self.on_its_device(|numbers, device| numbers.bincount(None, min_len, device)).map(Array::retyped)
     }
 
     /// As [`bincount`](Self::bincount), but adds up a weight for each element, as [`scatter_add`](ArrayBase::scatter_add) does.
     fn bincount_weighted[W: Float](self, weights: impl IntoExpr<'a, W>, min_len: usize) -> Result<Vector<W::Sum>> {
         let weights = weights.into_expr().into_graph()?;
-        self.on_its_device(|numbers, device| {
-            if !broadcasts_to(weights.shape(), numbers.shape()) {
-                let (weights, numbers) = (ShapeText(weights.shape()), ShapeText(numbers.shape()));
-                bail!(Shape, "bincount: weights of shape {weights} do not fit numbers of shape {numbers}");
-            }
-            let bins = bins_for(&numbers, min_len, device)?;
-            let sums = numbers.cast(DType::I64)?.sums_of_bins(weights, &[bins], device)?;
-            sums.by(BinaryOp::Add, 0.0)?.cast(W::DTYPE.sum_type())?.eval_on(device)
-        })
+        self.on_its_device(|numbers, device| numbers.bincount(Some(weights), min_len, device)).map(Array::retyped)
     }
 }
 
@@ -55,7 +43,7 @@ fn bins_for(numbers: &Graph<'_>, min_len: usize, device: &Device) -> Result<usiz
     if let Ok(greatest) = i64::try_from(greatest.item()?.cast::<u64>()) {
         return Ok(min_len.max(greatest as usize + 1));
     }
-    let (number, at) = first_outside(numbers, 1 << 63, device)?.expect("one is that large");
+    let (number, at) = numbers.first_outside(1 << 63, device)?.expect("one is that large");
     bail!(OutOfRange, "bincount: {number} at position {at} names no bin")
 }
 
@@ -68,17 +56,41 @@ on_both! {[T: Ordered] T;
 
     /// A [`histogram`](Self::histogram) between edges that never fall.
     fn histogram_between[](self, edges: &[f64]) -> Result<Histogram> {
-        if edges.len() < 2 {
-            bail!(InvalidArgument, "histogram: a bin takes two edges, but there are {}", edges.len());
-        }
-        if let Some(at) = (1..edges.len()).find(|&at| edges[at - 1].partial_cmp(&edges[at]).is_none_or(|order| order.is_gt())) {
-            bail!(InvalidArgument, "histogram: edges must never fall, but {} at position {at} follows {}", edges[at], edges[at - 1]);
-        }
-        self.on_its_device(|values, device| values.clone().cast(values.dtype())?.cast(DType::F64)?.count_between(edges.to_vec(), false, device))
+        self.on_its_device(|values, device| values.histogram_between(edges, device))
     }
 }
 
 impl Graph<'_> {
+    pub(crate) fn bincount(self, weights: Option<Self>, min_len: usize, device: &Device) -> Result<AnyArray> {
+        if let Some(weights) = weights.as_ref().filter(|weights| !broadcasts_to(weights.shape(), self.shape())) {
+            let (weights, numbers) = (ShapeText(weights.shape()), ShapeText(self.shape()));
+            bail!(Shape, "bincount: weights of shape {weights} do not fit numbers of shape {numbers}");
+        }
+        let (bins, numbers) = (bins_for(&self, min_len, device)?, self.cast(DType::I64)?);
+        let Some(weights) = weights else {
+            return Graph::owned(numbers.count_in_bins(bins, device)?).cast(DType::I64)?.eval();
+        };
+        let dtype = weights.dtype().sum_type();
+        numbers.sums_of_bins(weights, &[bins], device)?.by(BinaryOp::Add, 0.0)?.cast(dtype)?.eval_on(device)
+    }
+
+    pub(crate) fn histogram_between(self, edges: &[f64], device: &Device) -> Result<Histogram> {
+        if edges.len() < 2 {
+            bail!(InvalidArgument, "histogram: a bin takes two edges, but there are {}", edges.len());
+        }
+        if let Some(at) =
+            (1..edges.len()).find(|&at| edges[at - 1].partial_cmp(&edges[at]).is_none_or(|order| order.is_gt()))
+        {
+            bail!(
+                InvalidArgument,
+                "histogram: edges must never fall, but {} at position {at} follows {}",
+                edges[at],
+                edges[at - 1]
+            );
+        }
+        self.clone().cast(self.dtype())?.cast(DType::F64)?.count_between(edges.to_vec(), false, device)
+    }
+
     #[doc(hidden)]
     pub fn histogram(self, bins: usize, range: Option<[f64; 2]>, device: &Device) -> Result<Histogram> {
         self.check_ordered("histogram")?;

@@ -2,18 +2,17 @@
 
 mod bins;
 mod histogram;
+mod outside;
 
 use ndarray::Dimension;
 
 pub use self::histogram::Histogram;
 use crate::access::{Access, WriteAccess};
-use crate::backend::{BinaryOp, CompareOp, UnaryOp};
+use crate::backend::{BinaryOp, CompareOp};
 use crate::error::{Result, bail};
-use crate::graph::{Axes, Graph, Origin, Reduction};
+use crate::graph::{Graph, Origin};
 use crate::layout::{Shape, ShapeText, broadcast_shapes, broadcasts_to};
-use crate::{
-    AnyArray, Array, ArrayBase, Axis, DType, Device, Element, Indices, Integer, IntoExpr, Number, Ordered, Scalar,
-};
+use crate::{Array, ArrayBase, Axis, DType, Element, Indices, Integer, IntoExpr, Number, Ordered};
 
 impl<S: WriteAccess, T: Number, D: Dimension> ArrayBase<S, T, D> {
     /// Adds each slice of `values` to the slice at its index along an axis: `sums.scatter_add(0, &labels, &rows)`. The
@@ -128,7 +127,7 @@ impl<S: Access, T, D> ArrayBase<S, T, D> {
                 ShapeText(indices.shape())
             );
         }
-        if let Some((index, at)) = first_outside(&indices, self.shape()[axis], self.device())? {
+        if let Some((index, at)) = indices.first_outside(self.shape()[axis], self.device())? {
             bail!(OutOfRange, "{name}: index {index} at position {at} is out of range for axis {axis} of shape {own}");
         }
         Ok((axis, indices, shape))
@@ -192,22 +191,4 @@ fn offsets<'a>(shape: &[usize], axis: usize, indices: Graph<'a>) -> Result<Graph
     others.shape[axis] = 1;
     let stride = others.strides[axis] as i64;
     indices.by(BinaryOp::Mul, stride)?.binary(BinaryOp::Add, Graph::leaf(Origin::Offset, others, DType::I64))
-}
-
-/// The first integer that is negative or not below `len`, and its position in C order.
-fn first_outside(indices: &Graph<'_>, len: usize, device: &Device) -> Result<Option<(Scalar, usize)>> {
-    let whole = |graph: Graph<'_>, reduction| {
-        graph
-            .reduce(reduction, &Axes::from(..))?
-            .eval_on::<_, ndarray::IxDyn>(device)
-            .and_then(|one: AnyArray| one.item())
-    };
-    let is_outside = indices.clone().cast(DType::U64)?.is(CompareOp::Less, len as u64)?.unary(UnaryOp::Not)?;
-    if !whole(is_outside.clone(), Reduction::Any)?.cast::<bool>() {
-        return Ok(None);
-    }
-    let at = whole(is_outside, Reduction::ArgMax)?.cast::<i64>();
-    let zero = Graph::scalar(Scalar::U8(0).cast_to(indices.dtype()));
-    let alone = Graph::offsets(indices.shape()).is(CompareOp::Equal, at)?.select(indices.clone(), zero)?;
-    Ok(Some((whole(alone, Reduction::Sum)?, at as usize)))
 }

@@ -1,12 +1,15 @@
 //! Sorting, and what is built on order.
 
+mod order;
 mod quantile;
 mod search;
 mod unique;
 
 use ndarray::Dimension;
 
+pub use self::order::Order;
 pub use self::search::Side;
+pub(crate) use self::unique::Runs;
 pub use self::unique::Unique;
 use crate::access::Access;
 use crate::backend::{BinaryOp, Ranking, Sort};
@@ -19,15 +22,6 @@ use crate::{AnyArray, AnyView, Array, ArrayBase, Axis, DType, Device, Expr, Into
 /// The first few of a long row are among the first few of its chunks of this many.
 const CHUNK: usize = 1024;
 const MOST_OF_CHUNK: usize = CHUNK / 8;
-
-/// The direction of a sort. Either is stable, takes -0 for equal to 0, and a NaN for greater than all numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    /// The least comes first.
-    Rising,
-    /// The greatest comes first.
-    Falling,
-}
 
 on_both! {[T: Ordered] T;
     /// A copy that is sorted along an axis.
@@ -43,8 +37,7 @@ on_both! {[T: Ordered] T;
     /// The first `k` of a [`sort`](Self::sort) and of its [`argsort`](Self::argsort). `Falling` gives the greatest.
     #[doc(alias = "topk", alias = "partition")]
     fn top_k[](self, axis: impl Into<Axis>, k: usize, order: Order) -> Result<(Array<T, D>, Array<i64, D>)> {
-        let both = self.on_its_device(|graph, device| graph.sorted("top_k", axis.into(), Some(k), order, [true; 2], device))?;
-        let [values, indices] = both.map(|part| part.expect("both were asked for"));
+        let [values, indices] = self.on_its_device(|graph, device| graph.top_k(axis.into(), k, order, device))?;
         Ok((values.retyped(), indices.retyped()))
     }
 }
@@ -62,6 +55,12 @@ impl Graph<'_> {
     pub fn argsort(self, axis: Axis, order: Order, device: &Device) -> Result<AnyArray> {
         let [_, indices] = self.sorted("argsort", axis, None, order, [false, true], device)?;
         Ok(indices.expect("they were asked for"))
+    }
+
+    pub(crate) fn top_k(self, axis: Axis, k: usize, order: Order, device: &Device) -> Result<[AnyArray; 2]> {
+        Ok(self
+            .sorted("top_k", axis, Some(k), order, [true; 2], device)?
+            .map(|part| part.expect("both were asked for")))
     }
 
     fn sorted(
@@ -121,11 +120,7 @@ fn by_chunks(rows: &AnyView<'_>, kept: usize, order: Order, _: [bool; 2]) -> Res
     let len = std::mem::replace(shape.last_mut().expect("rows have an axis"), kept);
     let (matrix, count) = (rows.reshape((rows.len() / len, len))?, rows.len() / len);
     let (chunks, rest) = (len / CHUNK, len % CHUNK);
-    let first = |graph: Graph<'_>| -> Result<[AnyArray; 2]> {
-        Ok(graph
-            .sorted("top_k", Axis::from(-1), Some(kept), order, [true; 2], device)?
-            .map(|part| part.expect("it was asked for")))
-    };
+    let first = |graph: Graph<'_>| graph.top_k(Axis::from(-1), kept, order, device);
     let whole = matrix.layout.with_axes(&[(count, len as isize), (chunks, CHUNK as isize), (CHUNK, 1)]);
     let [best, within] = first(Graph::view(matrix.view_as::<crate::Untyped, ndarray::IxDyn>(whole)))?;
     let best = best.into_shape((count, chunks * kept))?;

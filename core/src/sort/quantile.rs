@@ -2,7 +2,7 @@
 
 use ndarray::{Dimension, Ix0, IxDyn};
 
-use super::Order;
+use super::order::Order;
 use crate::access::Access;
 use crate::backend::{BinaryOp, CompareOp, UnaryOp};
 use crate::error::{Result, bail};

@@ -2,11 +2,14 @@
 
 use ndarray::Dimension;
 
-use super::Order;
+use super::order::Order;
 use crate::access::Access;
+use crate::backend::{BinaryOp, CompareOp};
 use crate::expr::on_both;
 use crate::graph::Graph;
-use crate::{Array, ArrayBase, Expr, IntoExpr, Ordered, Result, Vector, coordinate, s};
+use crate::{
+    AnyArray, AnyView, Array, ArrayBase, Axis, DType, Device, Expr, IntoExpr, Ordered, Result, Vector, coordinate, s,
+};
 
 /// What [`unique_all`](Expr::unique_all) finds.
 #[derive(Debug)]
@@ -25,49 +28,93 @@ pub struct Unique<T, D> {
 on_both! {[T: Ordered] T;
     /// The distinct values, rising. As in NumPy, all NaNs count as one, and so do both zeros. It waits for the device.
     fn unique[](self) -> Result<Vector<T>> {
-        let sorted = self.flat()?.sort(0, Order::Rising)?;
-        sorted.masked(starts_of_runs(&sorted)?)
+        self.on_its_device(|values, device| Runs::of(values, true, false, device))?.values().map(Array::retyped)
     }
 
     /// The [`unique`](Self::unique) values, and how often each occurs.
     #[doc(alias = "value_counts")]
     fn unique_counts[](self) -> Result<(Vector<T>, Vector<i64>)> {
-        let sorted = self.flat()?.sort(0, Order::Rising)?;
-        let is_start = starts_of_runs(&sorted)?;
-        Ok((sorted.masked(&is_start)?, lengths_of_runs(&is_start)?))
+        let runs = self.on_its_device(|values, device| Runs::of(values, true, false, device))?;
+        Ok((runs.values()?.retyped(), runs.counts()?))
     }
 
     /// The [`unique`](Self::unique) values, with their counts, their first indices and the inverse.
     #[doc(alias = "unique_inverse", alias = "factorize")]
     fn unique_all[](self) -> Result<Unique<T, D>> {
         let shape = self.shape()?.to_vec();
-        let (sorted, order) = self.flat()?.top_k(0, shape.iter().product(), Order::Rising)?;
-        let is_start = starts_of_runs(&sorted)?;
-        let runs = is_start.cumsum(0)?;
-        let number = Graph::view(runs.view()).by(crate::backend::BinaryOp::Sub, 1)?;
-        let inverse = Graph::view(order.view()).add_to_bins(number, order.len(), order.device())?;
-        let inverse = Graph::owned(inverse.into_shape(shape)?).cast(crate::DType::I64)?.eval()?;
-        Ok(Unique { values: sorted.masked(&is_start)?, counts: lengths_of_runs(&is_start)?, indices: order.masked(&is_start)?, inverse })
+        let runs = self.on_its_device(|values, device| Runs::of(values, true, true, device))?;
+        let (values, indices, inverse) = (runs.values()?.retyped(), runs.firsts()?.retyped(), runs.inverse(&shape)?.retyped());
+        Ok(Unique { values, counts: runs.counts()?, indices, inverse })
     }
 }
 
-impl<'a, T, D> Expr<'a, T, D> {
-    fn flat(self) -> Result<Expr<'a, T, ndarray::Ix1>> {
-        self.on_its_device(Graph::flattened).map(|graph| Expr::new(Ok(graph)))
-    }
+/// All values in rising order, and where each run of equal ones starts.
+pub(crate) struct Runs {
+    sorted: AnyArray,
+    /// Where each came from, if that was asked for.
+    origins: Option<AnyArray>,
+    is_start: Vector<bool>,
 }
 
-fn starts_of_runs<T: Ordered>(sorted: &Vector<T>) -> Result<Vector<bool>> {
-    let mut is_start = sorted.device().full(sorted.len(), true)?;
-    if sorted.len() > 1 {
-        let (earlier, later) = (sorted.slice(s![..-1])?, sorted.slice(s![1..])?);
-        is_start.slice_mut(s![1..])?.assign(earlier.not_equal(&later) & earlier.equal(&earlier))?;
+impl Runs {
+    pub(crate) fn of(values: Graph<'_>, are_nans_equal: bool, wants_origins: bool, device: &Device) -> Result<Self> {
+        let (values, axis) = (values.flattened(device)?, Axis::from(0));
+        let len = values.shape()[0];
+        let (sorted, origins) = if values.dtype().is_complex() {
+            // By the real part, and among equals by the imaginary one.
+            fn at<'a>(array: AnyView<'a>, places: &'a AnyArray) -> Result<Graph<'a>> {
+                Graph::load(array, vec![Graph::view(places.view())])
+            }
+            let stored = values.stored(device)?;
+            let first = values.clone().imag_part()?.argsort(axis, Order::Rising, device)?;
+            let second = at(stored.view(), &first)?.real_part()?.argsort(axis, Order::Rising, device)?;
+            let origins = at(first.view(), &second)?.eval_on(device)?;
+            let sorted = at(stored.view(), &origins)?.eval_on(device)?;
+            (sorted, Some(origins))
+        } else if wants_origins {
+            let [sorted, origins] = values.top_k(axis, len, Order::Rising, device)?;
+            (sorted, Some(origins))
+        } else {
+            (values.sort(axis, Order::Rising, device)?, None)
+        };
+        let mut is_start = device.full(len, true)?;
+        if len > 1 {
+            let (earlier, later) = (Graph::view(sorted.slice(s![..-1])?), Graph::view(sorted.slice(s![1..])?));
+            let mut differs = earlier.clone().compare(CompareOp::NotEqual, later)?;
+            if are_nans_equal {
+                differs = differs.binary(BinaryOp::And, earlier.clone().compare(CompareOp::Equal, earlier)?)?;
+            }
+            is_start.slice_mut(s![1..])?.store(differs, None)?;
+        }
+        Ok(Self { sorted, origins, is_start })
     }
-    Ok(is_start)
-}
 
-fn lengths_of_runs(is_start: &Vector<bool>) -> Result<Vector<i64>> {
-    let starts = coordinate(is_start.len(), 0).masked(is_start)?;
-    let next = coordinate(starts.len(), 0) + 1;
-    (next.clone().less(starts.len() as i64).select(starts.at([next]), is_start.len() as i64) - &starts).eval()
+    fn at_starts(&self, values: &AnyArray) -> Result<AnyArray> {
+        Graph::view(values.view()).masked(Graph::view(self.is_start.view()), values.device())
+    }
+
+    fn origins(&self) -> &AnyArray {
+        self.origins.as_ref().expect("they were asked for")
+    }
+
+    pub(crate) fn values(&self) -> Result<AnyArray> {
+        self.at_starts(&self.sorted)
+    }
+
+    pub(crate) fn firsts(&self) -> Result<AnyArray> {
+        self.at_starts(self.origins())
+    }
+
+    pub(crate) fn counts(&self) -> Result<Vector<i64>> {
+        let starts = coordinate(self.is_start.len(), 0).masked(&self.is_start)?;
+        let next = coordinate(starts.len(), 0) + 1;
+        (next.clone().less(starts.len() as i64).select(starts.at([next]), self.is_start.len() as i64) - &starts).eval()
+    }
+
+    pub(crate) fn inverse(&self, shape: &[usize]) -> Result<AnyArray> {
+        let (origins, runs) = (self.origins(), self.is_start.cumsum(0)?);
+        let number = Graph::view(runs.view()).by(BinaryOp::Sub, 1)?;
+        let inverse = Graph::view(origins.view()).add_to_bins(number, origins.len(), origins.device())?;
+        Graph::owned(inverse.into_shape(shape)?).cast(DType::I64)?.eval()
+    }
 }

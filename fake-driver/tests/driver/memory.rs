@@ -60,7 +60,8 @@ pub(crate) fn what_is_kept_for_reuse_makes_room() -> Result<()> {
     fill()?;
 
     let all = device.zeros::<u8, _>(most)?;
-    for error in [a.rfftn().unwrap_err(), a.matmul_fastest(&a).unwrap_err(), fill().unwrap_err()] {
+    let long = a.rfft_with(&[1], &twinpath::FftOptions::new().lengths(&[1 << 20]));
+    for error in [long.unwrap_err(), a.matmul_fastest(&a).unwrap_err(), fill().unwrap_err()] {
         assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
     }
     drop(all);

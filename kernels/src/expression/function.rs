@@ -3,10 +3,13 @@
 use twinpath_core::backend::{Op, UnaryOp};
 use twinpath_core::math::fourier::{WIDEST, butterfly, root, with_radix};
 use twinpath_core::math::{OfFloats, OfIntegers, Visitor};
-use twinpath_core::{Complex, DType, Result};
+use twinpath_core::{Complex, DType, Error, ErrorKind, Result};
 
 use super::trace::{Float, define, define_in_place};
-use super::unsupported;
+
+pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("the CUDA backend has no kernel for {what}"))
+}
 
 /// The definitions that the steps of a kernel need, and no others, since each costs time to compile.
 #[derive(Default)]

@@ -6,9 +6,9 @@ mod trace;
 
 use smallvec::SmallVec;
 use twinpath_core::backend::{Evaluation, Fold, Op, Source, Table};
-use twinpath_core::{DType, Error, ErrorKind, Result, Scalar};
+use twinpath_core::{DType, Result, Scalar};
 
-pub(crate) use self::function::butterflies;
+pub(crate) use self::function::{butterflies, unsupported};
 
 /// A kernel's one argument: a struct of 64-bit fields.
 pub type Words = SmallVec<[u64; 16]>;
@@ -248,10 +248,6 @@ pub(crate) fn word_of(scalar: Scalar) -> u64 {
         Scalar::F64(value) => value.to_bits(),
         integer => integer.cast(),
     }
-}
-
-pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("the CUDA backend has no kernel for {what}"))
 }
 
 pub(crate) fn fold_name(fold: Fold) -> &'static str {

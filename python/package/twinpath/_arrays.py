@@ -1,14 +1,13 @@
-"""NumPy's arrays on their way in and out, and the matrix-vector product."""
+"""NumPy's arrays on their way in and out."""
 
 import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from . import _labels, _native
-from ._devices import Timings, open_session, timed
-from ._errors import InputError, kind_of
+from . import _native
+from ._errors import InputError, OutOfRangeError, kind_of
 
 _NUMPY_NAMES = {
     "bool": "bool",
@@ -19,27 +18,7 @@ _NUMPY_NAMES = {
     "cf32": "complex64",
     "cf64": "complex128",
 }
-_OWN_NAMES = {theirs: ours for ours, theirs in _NUMPY_NAMES.items()}
-
-
-def matvec(
-    matrix: ArrayLike,
-    vector: ArrayLike,
-    transpose: bool = False,
-    *,
-    backend: str | None = None,
-    timings: Timings | None = None,
-) -> NDArray[Any]:
-    """The product A·x, or Aᵀ·x, with the same bits for any layout of A.
-
-    It is float64 if either side is, else float32 if either is a float, else int64, or uint64 if neither is signed.
-    If both sides have labels, as a DataFrame and a Series do, the vector is put in the order of the matrix's.
-    """
-    with open_session(backend, timings) as session:
-        with timed(timings, "convert"):
-            vector = _labels.aligned_vector(matrix, vector, bool(transpose))
-            operands = host_array(matrix, "the matrix"), host_array(vector, "the vector")
-        return to_numpy(_native.matvec(session, *operands, bool(transpose)))
+OWN_NAMES = {theirs: ours for ours, theirs in _NUMPY_NAMES.items()}
 
 
 def refuse_mask(value: object, what: str, depth: int = 0) -> None:
@@ -55,14 +34,17 @@ def refuse_mask(value: object, what: str, depth: int = 0) -> None:
             refuse_mask(row, f"a row of {what}", depth - 1)
 
 
-def readable(value: object, what: str) -> NDArray[Any]:
+def readable(value: object, what: str, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
     """The value as an array of a known type. It is copied only if its bytes cannot be read where they lie."""
     try:
-        array = np.asarray(value)
+        with np.errstate(over="ignore"):
+            array = np.asarray(value, dtype)
+    except OverflowError as error:
+        raise OutOfRangeError(f"{what} does not fit its type: {error}") from error
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} cannot be read as an array: {error}") from error
     refuse_mask(value, what, array.ndim - 1)
-    if array.dtype.name not in _OWN_NAMES:
+    if array.dtype.name not in OWN_NAMES:
         found = f"an array of {array.dtype}" if array.ndim else kind_of(value)
         raise InputError(f"{what} is {found}; it must hold bools, or numbers of up to 64 bits or complex128")
     # A field of a record may be aligned and still have strides that are no whole number of elements.
@@ -75,20 +57,23 @@ def readable(value: object, what: str) -> NDArray[Any]:
 
 def host_array(value: object, what: str) -> tuple[NDArray[Any], str, tuple[int, ...]]:
     array = readable(value, what)
-    name = _OWN_NAMES[array.dtype.name]
+    name = OWN_NAMES[array.dtype.name]
     # The buffer protocol has no bfloat16, and gives no shape for no axes.
     return np.atleast_1d(array.view(np.uint16) if name == "bf16" else array), name, array.shape
 
 
+def numpy_type(own_name: str) -> np.dtype[Any]:
+    if own_name != "bf16":
+        return np.dtype(_NUMPY_NAMES[own_name])
+    try:
+        from ml_dtypes import bfloat16
+    except ImportError:
+        raise InputError("the result is bf16, which NumPy lacks; cast it to f32, or install ml_dtypes") from None
+    dtype: np.dtype[Any] = np.dtype(bfloat16)
+    return dtype
+
+
 def to_numpy(elements: _native.Elements) -> NDArray[Any]:
-    dtype: Any = _NUMPY_NAMES[elements.dtype]
-    if dtype == "bfloat16":
-        try:
-            from ml_dtypes import bfloat16 as dtype
-        except ImportError:
-            raise InputError(
-                "the result is bf16, which NumPy lacks; cast it with `f32`, or install ml_dtypes"
-            ) from None
     # Before Python 3.12, types cannot tell of the buffer protocol.
     buffer: Any = elements
-    return np.ndarray(elements.shape, dtype, buffer)
+    return np.ndarray(elements.shape, numpy_type(elements.dtype), buffer, elements.offset, elements.strides)

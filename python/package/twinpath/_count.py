@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _arrays, _columns, _native
+from . import _arrays, _columns, _host, _native
 from ._devices import Timings, open_session, timed
 from ._errors import InputError, kind_of
 
@@ -36,7 +36,7 @@ def count(
 
     `text` is a str, bytes, the Path of a file or a folder, an open file, or an Arrow column of strings; or a list, a
     NumPy array or another iterable of any of those. The end of each ends a word. A str is always the text, never a
-    file's name.
+    file's name. A twinpath array of uint8, or another library's on a GPU, is UTF-8 that is counted where it lies.
 
     A word is a run of Unicode word characters and `word_chars`, or with `split="whitespace"` of all but white space.
     `encoding` is that of bytes and files, by default UTF-8. What is not text in it is an error, unless "utf-8" is
@@ -50,10 +50,16 @@ def count(
     if isinstance(text, np.ndarray) and (text.dtype == np.uint8 or (text.dtype.kind == "S" and width is not None)):
         _arrays.refuse_mask(text, "the text")
         text = np.ravel(text).view(np.uint8)
+    placed = _host.on_one_device([text], backend)
     options = count_options(case_sensitive, split, word_chars, encoding, width, streams, chunk_size)
-    with open_session(backend, timings) as session:
+    with open_session(backend if placed is None else str(placed[0].device), timings) as session:
         counter = _native.Counter(session, words, options)
-        _add_all(counter, _pieces(text), width is not None, timings)
+        if placed is None:
+            _add_all(counter, _pieces(text), width is not None, timings)
+        elif encoding in (None, "UTF-8"):
+            counter.add_array(placed[0])
+        else:
+            raise InputError(f"text on a device must be UTF-8, not {encoding}")
         counts, invalid_bytes = counter.counts()
     if invalid_bytes and encoding != "UTF-8":
         raise InputError(

@@ -13,6 +13,12 @@ class InputError(Error, ValueError, TypeError):
     __module__ = "twinpath"
 
 
+class OutOfRangeError(InputError, IndexError, OverflowError):
+    """An index or an axis is past its array, or a number does not fit its type."""
+
+    __module__ = "twinpath"
+
+
 class ExpressionError(InputError):
     """An expression holds a mistake, or an integer in it overflows. The message shows the place."""
 

@@ -1,12 +1,12 @@
-"""Text expressions."""
+"""Text expressions, and the matrix-vector product."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from . import _arrays, _columns, _labels, _native
-from ._devices import Timings, open_session, timed
+from . import _arrays, _columns, _host, _labels, _native
+from ._devices import Timings, check_timings, open_session, timed
 from ._errors import InputError
 
 
@@ -15,12 +15,14 @@ def eval(expression: str, inputs: Any = None, *, backend: str | None = None, tim
 
     `inputs` maps names to NumPy arrays, Arrow columns (pyarrow, Polars, pandas) and numbers, or is a whole frame.
     Arrays give an array. If any input is a column, the result is a column of the same kind as the first, with nulls
-    where an input has them. A reduction gives a number.
+    where an input has them. A reduction gives a number. If any input is a twinpath array or lies on a GPU, the
+    result is a twinpath array on that device.
     """
     formula = _native.Formula(expression)
     names, get = _columns.open_inputs({} if inputs is None else inputs)
     used = used_names(formula, names)
-    with open_session(backend, timings) as session:
+    check_timings(timings)
+    with timed(timings, "total"):
         with timed(timings, "read"):
             values = _labels.matched({name: get(name) for name in used})
         has_columns = any(map(_columns.is_column, values.values()))
@@ -29,16 +31,43 @@ def eval(expression: str, inputs: Any = None, *, backend: str | None = None, tim
             if number is not None:
                 formula = formula.with_literal(name, number)
                 del values[name]
+        placed = None if has_columns else _host.on_one_device(list(values.values()), backend)
 
+    with open_session(backend if placed is None else str(placed[0].device), timings) as session:
+        if placed is not None:
+            return _native.eval_arrays(session, formula, list(values), placed)
         if has_columns:
             with timed(timings, "convert"):
                 columns, assemble = _columns.prepare(values)
             result = _native.eval_columns(session, formula, columns)
             return assemble(result) if isinstance(result, list) else result
         with timed(timings, "convert"):
-            arrays = [(name, _arrays.host_array(value, f"`{name}`")) for name, value in values.items()]
-        array = _arrays.to_numpy(_native.eval_arrays(session, formula, arrays))
+            arrays = [_arrays.host_array(value, f"`{name}`") for name, value in values.items()]
+        array = _arrays.to_numpy(_native.eval_arrays(session, formula, list(values), arrays))
         return array if array.ndim else array[()]
+
+
+def matvec(
+    matrix: Any,
+    vector: Any,
+    transpose: bool = False,
+    *,
+    backend: str | None = None,
+    timings: Timings | None = None,
+) -> Any:
+    """The product A·x, or Aᵀ·x, with the same bits for any layout of A.
+
+    It is float64 if either side is, else float32 if either is a float, else int64, or uint64 if neither is signed.
+    If both sides have labels, as a DataFrame and a Series do, the vector is put in the order of the matrix's.
+    """
+    if (arrays := _host.on_one_device([matrix, vector], backend)) is not None:
+        with open_session(str(arrays[0].device), timings) as session:
+            return _native.matvec(session, arrays, bool(transpose))
+    with open_session(backend, timings) as session:
+        with timed(timings, "convert"):
+            vector = _labels.aligned_vector(matrix, vector, bool(transpose))
+            factors = [_arrays.host_array(matrix, "the matrix"), _arrays.host_array(vector, "the vector")]
+        return _arrays.to_numpy(_native.matvec(session, factors, bool(transpose)))
 
 
 def used_names(formula: _native.Formula, names: Iterable[object]) -> list[str]:

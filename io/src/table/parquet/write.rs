@@ -175,6 +175,13 @@ fn storable(schema: &Schema) -> Result<Schema> {
             let (name, advice) = (quoted(field.name()), "write .arrow or .csv");
             return Err(unsupported(format!("Parquet has no type for the {leaf} in column {name}; {advice}")));
         }
+        // The library lists a dictionary's values as it meets them, and readers take that for their order.
+        if is_ranked(field) {
+            let (name, advice) = (quoted(field.name()), "write .arrow, or leave the column out");
+            return Err(unsupported(format!(
+                "column {name} would lose the order of its categories in Parquet; {advice}"
+            )));
+        }
     }
     Ok(schema::map_all_leaves(schema, |leaf| match leaf {
         Timestamp(TimeUnit::Second, zone) => Timestamp(TimeUnit::Millisecond, zone.clone()),
@@ -182,6 +189,17 @@ fn storable(schema: &Schema) -> Result<Schema> {
         Date64 => Date32,
         other => other.clone(),
     }))
+}
+
+fn is_ranked(field: &Field) -> bool {
+    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map, Struct};
+    match field.data_type() {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) | Map(item, _) => {
+            is_ranked(item)
+        }
+        Struct(members) => members.iter().any(|member| is_ranked(member)),
+        _ => field.dict_is_ordered() == Some(true),
+    }
 }
 
 fn converted(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
