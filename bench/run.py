@@ -87,7 +87,7 @@ def measure(binary: Path, prefixes: list[str]) -> Results:
     run_package(prefixes, results)
     if not (results.rows or results.sweep):
         sys.exit(f"no row that can run here starts with {' or '.join(prefixes)}")
-    if prefixes and (needed := (rows_needed_by(results.rows)) - set(results.rows)):
+    if prefixes and (needed := rows_needed_by(results.rows) - set(results.rows)):
         run_binary(binary, sorted(needed), results)
     for name in arrays.MIRRORED.keys() & results.rows.keys():
         results.rows[name].peers["our Rust"] = results.rows[arrays.in_rust(name)].seconds

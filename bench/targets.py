@@ -162,7 +162,7 @@ def checks(results: Results, name: str) -> list[tuple[str, bool | None]]:
     if target.speedup:
         # An absent peer might have been the fastest.
         met = row.speedup >= target.speedup if row.speedup else None
-        found.append((f"{target.speedup}×", None if met and row.absent else met))
+        found.append((f"{target.speedup:.3g}×", None if met and row.absent else met))
     if target.of_ceiling:
         found.append((f"{target.of_ceiling} of ceiling", share >= target.of_ceiling if share else None))
     if target.seconds:

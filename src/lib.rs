@@ -16,6 +16,7 @@
 //! | Make arrays, time work, limit memory | [`Device`] |
 //! | View, download and multiply arrays | [`ArrayBase`] |
 //! | Compute and reduce | [`Expr`], or [`Formula`] for text |
+//! | Use NumPy's rules, with fusion by itself | [`tensor`] |
 //! | Add columns to Arrow batches | `arrow::Plan` |
 //! | Run your own CUDA kernels | `cuda::Module`, `cuda::CustomOp` |
 //! | Write a backend | [`backend`] |

@@ -40,7 +40,7 @@ impl CudaBackend {
             let reservation = self.pool.ledger().reserve(bytes)?;
             let address =
                 self.making_room(|| self.pool.take(bytes)).map_err(|error| self.pool.refusal(bytes, error))?;
-            Ok(self.pool.owned(address, reservation))
+            Ok(self.pool.owned(address, bytes, reservation))
         })
     }
 

@@ -1,18 +1,23 @@
 //! Device memory from a pool, and pinned host memory.
 
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{
     CU_MEMHOSTALLOC_PORTABLE, CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
 };
+use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{ByteSize, MemoryLedger, Reservation};
 use twinpath_core::{Error, Result};
 
 use crate::context::{Context, Handle};
-use crate::driver::call;
+use crate::driver::{self, call};
 use crate::gpu::Gpu;
 use crate::stream::Stream;
+
+/// Taking and freeing cost more than the work on so few bytes, so some blocks of up to this size are kept.
+const LARGEST_SPARE: usize = 1 << 20;
+const MOST_SPARES: usize = 32;
 
 /// Takes and frees memory in the order of one stream, so neither waits for the GPU.
 pub(crate) struct Pool {
@@ -21,11 +26,18 @@ pub(crate) struct Pool {
     handle: Option<Handle<CUmemoryPool>>,
     stream: Arc<Stream>,
     ledger: MemoryLedger,
+    /// The sizes and addresses of small blocks that are done with, the latest last. The stream orders their next use.
+    spares: Mutex<Vec<(usize, u64)>>,
 }
 
 impl Pool {
     pub(crate) fn new(gpu: &Gpu, stream: &Arc<Stream>) -> Result<Arc<Self>> {
-        let mut pool = Self { handle: None, stream: Arc::clone(stream), ledger: MemoryLedger::default() };
+        let mut pool = Self {
+            handle: None,
+            stream: Arc::clone(stream),
+            ledger: MemoryLedger::default(),
+            spares: Mutex::default(),
+        };
         if gpu.has_memory_pools {
             // SAFETY: the driver asks for zeros in the fields that are not set, and each enum has a variant 0.
             let mut properties: CUmemPoolProps = unsafe { std::mem::zeroed() };
@@ -46,12 +58,12 @@ impl Pool {
     }
 
     /// `address` is from [`take`](Self::take).
-    pub(crate) fn owned(self: &Arc<Self>, address: u64, reservation: Reservation) -> DeviceMemory {
-        DeviceMemory { address, pool: Arc::clone(self), reservation: Some(reservation) }
+    pub(crate) fn owned(self: &Arc<Self>, address: u64, bytes: usize, reservation: Reservation) -> DeviceMemory {
+        DeviceMemory { address, bytes, pool: Arc::clone(self), reservation: Some(reservation) }
     }
 
     pub(crate) fn lent(self: &Arc<Self>, address: usize) -> DeviceMemory {
-        DeviceMemory { address: address as u64, pool: Arc::clone(self), reservation: None }
+        DeviceMemory { address: address as u64, bytes: 0, pool: Arc::clone(self), reservation: None }
     }
 
     pub(crate) fn refusal(&self, bytes: usize, error: Error) -> Error {
@@ -60,6 +72,12 @@ impl Pool {
     }
 
     pub(crate) fn take(&self, bytes: usize) -> Result<u64> {
+        driver::refuse_if_inherited()?;
+        let mut spares = lock(&self.spares);
+        if let Some(at) = spares.iter().rposition(|spare| spare.0 == bytes) {
+            return Ok(spares.remove(at).1);
+        }
+        drop(spares);
         let mut address = 0;
         if bytes > 0 {
             // SAFETY: `address` is valid for the write, and the handles are alive.
@@ -71,6 +89,38 @@ impl Pool {
             })?;
         }
         Ok(address)
+    }
+
+    /// `address` is from [`take`](Self::take), and no more work will be queued on it.
+    fn give_back(&self, address: u64, bytes: usize) {
+        // A spare would keep a whole part of the pool from going back to the system, against a limit.
+        if bytes > LARGEST_SPARE || self.handle.is_none() || self.ledger.limit().is_some() || driver::is_inherited() {
+            return self.free(address);
+        }
+        let mut spares = lock(&self.spares);
+        spares.push((bytes, address));
+        if spares.len() > MOST_SPARES {
+            self.free(spares.remove(0).1);
+        }
+    }
+
+    fn free(&self, address: u64) {
+        if self.handle.is_none() {
+            let _ = self.stream.synchronize();
+        }
+        // SAFETY: the memory is freed after the work queued so far, and no more can be queued on it.
+        self.stream.context().release(|| unsafe {
+            match self.handle {
+                Some(_) => call!(cuMemFreeAsync(address, self.stream.handle())),
+                None => call!(cuMemFree_v2(address)),
+            }
+        });
+    }
+
+    fn free_spares(&self) {
+        if !driver::is_inherited() {
+            lock(&self.spares).drain(..).for_each(|(_, address)| self.free(address));
+        }
     }
 
     pub(crate) fn pooled_bytes(&self) -> Result<u64> {
@@ -85,6 +135,7 @@ impl Pool {
 
     pub(crate) fn trim(&self) -> Result<()> {
         let Some(pool) = self.handle else { return Ok(()) };
+        self.free_spares();
         self.keep_up_to_the_limit()?;
         // Memory counts as free only once the host has seen its stream pass the point of freeing.
         self.stream.synchronize()?;
@@ -107,6 +158,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         if let Some(pool) = self.handle {
+            self.free_spares();
             // Otherwise the memory would come back only when the queued frees have run.
             let _ = self.stream.synchronize();
             // SAFETY: every allocation holds the pool alive, so none is left.
@@ -118,6 +170,7 @@ impl Drop for Pool {
 /// An allocation on the GPU. It may be dropped while work on the pool's stream still uses it.
 pub(crate) struct DeviceMemory {
     address: u64,
+    bytes: usize,
     pool: Arc<Pool>,
     /// `None` if another owns the memory.
     reservation: Option<Reservation>,
@@ -131,20 +184,9 @@ impl DeviceMemory {
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
-        if self.address == 0 || self.reservation.is_none() {
-            return;
+        if self.address != 0 && self.reservation.is_some() {
+            self.pool.give_back(self.address, self.bytes);
         }
-        let stream = &self.pool.stream;
-        if self.pool.handle.is_none() {
-            let _ = stream.synchronize();
-        }
-        // SAFETY: the memory is freed after the work queued so far, and no more can be queued on it.
-        stream.context().release(|| unsafe {
-            match self.pool.handle {
-                Some(_) => call!(cuMemFreeAsync(self.address, stream.handle())),
-                None => call!(cuMemFree_v2(self.address)),
-            }
-        });
     }
 }
 

@@ -77,7 +77,7 @@ def test_other_threads_run_during_work():
     other.start()
     native = twinpath._native
     session, formula = native.Session("cpu", None, False), native.Formula("sum(sin(a))")
-    inputs, interval = [("a", (a, "f64", a.shape))], sys.getswitchinterval()
+    inputs, interval = [(a, "f64", a.shape)], sys.getswitchinterval()
     # With this interval the other thread gets the GIL only if the call gives it up. The public function would give it
     # up in other places too.
     sys.setswitchinterval(1000)
@@ -85,7 +85,7 @@ def test_other_threads_run_during_work():
         gate.release()
         for _ in range(100):
             if not has_run:
-                native.eval_arrays(session, formula, inputs)
+                native.eval_arrays(session, formula, ["a"], inputs)
         assert has_run
     finally:
         sys.setswitchinterval(interval)
