@@ -18,13 +18,18 @@ FOLDER = ROOT / "docs/performance"
 PAGES = [ROOT / "README.md", ROOT / "docs/performance.md"]
 RATES = ROOT / "cli/src/choice/rates.rs"
 # The results that the charts and the rates come from.
-GPU_RESULTS = FOLDER / "h100.json"
+GPU_RESULTS = FOLDER / "h200.json"
 
 HEADLINES = {
     "gpu/fused": "`sqrt(a*a + b*b)*c + 1`, 2^28 elements",
     "gpu/stats": "min, max, mean and variance, 2^28",
     "gpu/matvec/16384x16384": "A·x, 16384²",
     "gpu/matvec/16777216x7": "A·x, 2^24×7",
+    "gpu/softmax/768": "Softmax of rows of 768, 2^27",
+    "gpu/matmul/f32/1x4096x4096x4096": "A·B, 4096²",
+    "gpu/fft-real": "Real FFT and its inverse, 512³",
+    "gpu/sort/median": "Median, 2^26",
+    "gpu/python/round-trip": "Python: upload, 20 steps on 2^24, download",
     "gpu/upload": "Upload of 1 GiB from ordinary memory",
     "gpu/columns": "Two host i32 columns to one host f32 column, 2^27 rows",
     "gpu/gaussian": "Gaussian, σ = 2, 512³",
@@ -36,7 +41,7 @@ def headlines(results: Results) -> str:
     def cells(name: str) -> list[str]:
         row = results.rows[name]
         peers = ", ".join(f"{who} {tables.show_time(seconds)}" for who, seconds in row.peers.items())
-        return [HEADLINES[name], tables.show_time(row.seconds), f"{row.rate / 1e9:,.0f}", peers]
+        return [HEADLINES[name], tables.show_time(row.seconds), f"{row.rate / 1e9:,.0f}" if row.bytes else "", peers]
 
     return tables.table("| Work, in f32 | twinpath | GB/s | Peers |", "|---|--:|--:|---|", map(cells, HEADLINES))
 

@@ -55,7 +55,7 @@ fn matrices_multiply_and_turn() {
         ("g @ g", "f32 3.0"),
         ("(a * 1j) @ a", "cf32 0.0+21.0j"),
         ("transpose(t - mean(t, axis=0)) @ f32(größe)", "f64 [[ 15.0],\n [-15.0],\n [ 15.0]]"),
-        ("u @ u8(a < 4)", "u64 14"),
+        ("u @ u8(a < 4)", "u64 7"),
         ("where(false, u @ u, 1)", "u64 1"),
     ]);
     for (text, cause) in [

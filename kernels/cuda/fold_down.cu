@@ -9,7 +9,7 @@ constexpr int DEEP = THREADS / ACROSS;
 constexpr int TILE_ROWS = ACROSS * PACKS * WIDTH;
 constexpr int ROUND = UNROLL * OWN_LANES * DEEP;
 
-extern "C" __global__ void __launch_bounds__(THREADS) fold_down(const Arguments arguments) {
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) fold_down(const Arguments arguments) {
     wait_for_earlier_kernels();
     const Tile tile(arguments, blockIdx.x, TILE_ROWS);
     const int across = threadIdx.x % ACROSS, deep = threadIdx.x / ACROSS;

@@ -120,6 +120,10 @@ def test_a_mistake_is_raised_at_its_line(backend):
         (lambda: x.reshape(4, -1), ValueError, "6 elements"),
         (lambda: x.astype("int8").__iadd__(0.5), TypeError, "in place"),
         (lambda: tp.broadcast_to(x, (2, 2, 3)).__setitem__(0, 1), ValueError, "read-only"),
+        (lambda: (x * 1j).imag.__setitem__(0, 1), ValueError, "read-only"),
+        (lambda: np.sum(x, out=np.zeros(())), ValueError, "must be None"),
+        (lambda: tp.random.default_rng(0, backend).normal(0, -1), ValueError, "-1"),
+        (lambda: tp.random.default_rng(0, backend).normal(x, 1, 3), ValueError, "size 3"),
         (lambda: bool(x), ValueError, "6 values"),
         (lambda: tp.zeros((2**40, 2**40), device=backend), ValueError, "overflows"),
         (lambda: tp.zeros(2**57, device=backend).compute(), MemoryError, "memory"),
@@ -127,6 +131,14 @@ def test_a_mistake_is_raised_at_its_line(backend):
         with pytest.raises(error, match=words):
             mistake()
     assert x.sum().item() == 6
+
+
+def test_an_array_that_cannot_fit_fails_only_where_it_is_needed():
+    huge = tp.zeros(2**57, device="cpu")
+    others = [tp.full(2, number, device="cpu") for number in range(600)]
+    assert others[0].tolist() == [0, 0] and huge.sum(axis=()).shape == (2**57,)
+    with pytest.raises(MemoryError):
+        huge.compute()
 
 
 PEAK = """

@@ -88,6 +88,9 @@ def test_numpys_habits(backend):
     x = tp.asarray(CUBE, device=backend)
     for name in ["sum", "prod", "mean", "max", "min", "argmax", "argmin", "any", "all"]:
         same(getattr(x, name)(1), getattr(CUBE, name)(1))
+        same(getattr(np, name)(x, axis=0), getattr(np, name)(CUBE, axis=0))
+    same(x.sum(dtype="int8"), CUBE.sum(dtype="int8"))
+    assert round(np.std(x, ddof=1), 3) == 17.464
     same(x / 2 + np.float32(1), CUBE / 2 + 1)
     same(CUBE - x, 0 * CUBE)
     same(x.astype(np.float32) * 0.1, CUBE.astype(np.float32) * 0.1)

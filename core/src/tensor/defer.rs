@@ -73,7 +73,7 @@ impl Tensor {
         if operands.iter().any(|operand| operand.view.node.is_lent()) {
             tensor.compute()?;
         } else if !device.is_recording() && waiting::add(&tensor.view.node) {
-            Turn::take(Intent::Read, |turn| turn.store_all(waiting::oldest_of_too_many()))?;
+            Turn::take(Intent::Read, |turn| turn.store_unasked(waiting::oldest_of_too_many()))?;
         }
         Ok(tensor)
     }
@@ -173,7 +173,7 @@ impl Tensor {
         if !self.is_writable() {
             bail!(
                 InvalidArgument,
-                "the array is read-only, as a broadcast is or as its owner lent it; write to a copy"
+                "the array is read-only, as are broadcasts, `real`, `imag` and some memory of others; write to a copy"
             );
         }
         check_devices(self.device(), operands)?;

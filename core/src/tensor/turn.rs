@@ -10,7 +10,7 @@ use crate::Device;
 use crate::access::Storage;
 use crate::backend::Handover;
 use crate::backend::fork::PerProcess;
-use crate::error::{Result, bail};
+use crate::error::{ErrorKind, Result, bail};
 use crate::graph::{AxisOrigins, Graph, Origin};
 use crate::layout::Layout;
 
@@ -65,7 +65,7 @@ impl Turn {
         };
         let _restore = Restore(HELD.replace(held.or(Some(intent))));
         let mut turn = Self::default();
-        let result = turn.store_all(waiting::wasteful()).and_then(|()| work(&mut turn));
+        let result = turn.store_unasked(waiting::wasteful()).and_then(|()| work(&mut turn));
         let handed = turn.shared_on.iter().try_for_each(|device| device.backend().hand_over(Handover::ToDefault));
         result.and_then(|result| handed.map(|()| result))
     }
@@ -78,6 +78,14 @@ impl Turn {
 
     pub(super) fn store_all(&mut self, nodes: Vec<Arc<Node>>) -> Result<()> {
         nodes.into_iter().try_for_each(|node| self.store(&node).map(drop))
+    }
+
+    /// One that does not fit stays pending, so that its error comes where it is needed.
+    pub(super) fn store_unasked(&mut self, nodes: Vec<Arc<Node>>) -> Result<()> {
+        nodes.into_iter().try_for_each(|node| match self.store(&node) {
+            Err(error) if error.kind() != ErrorKind::OutOfMemory => Err(error),
+            _ => Ok(()),
+        })
     }
 
     /// The node's memory, with its values.

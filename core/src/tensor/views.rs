@@ -142,11 +142,15 @@ impl Tensor {
 
     /// Repeated to a shape. It is read-only if that repeats an element.
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
-        let mut view = self.with_layout(self.view.layout.broadcast(shape, self.dtype())?);
-        if view.len() > self.len() {
-            view.role = Role::ReadOnly;
-        }
-        Ok(view)
+        let view = self.with_layout(self.view.layout.broadcast(shape, self.dtype())?);
+        Ok(if view.len() > self.len() { view.read_only() } else { view })
+    }
+
+    /// A view that refuses writes.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.role = Role::ReadOnly;
+        self
     }
 
     /// Each slice along an axis.

@@ -51,11 +51,16 @@ pub(crate) fn largest<'a>(evaluation: &Evaluation<'a>) -> Option<&'a Input<'a>> 
     })
 }
 
-/// How many packs a thread should have in flight.
-fn packs_in_flight(level: &Level<'_>, width: usize, is_long: bool) -> usize {
+/// The bytes that a term reads and shares with no other.
+fn own_bytes(level: &Level<'_>) -> usize {
     let Evaluation { shape, inputs, .. } = level.job.terms;
     let is_own = |input: &&Input<'_>| input.strides.iter().zip(shape).all(|(&stride, &len)| stride != 0 || len == 1);
-    let bytes = width * inputs.iter().filter(is_own).map(|input| input.dtype.size()).sum::<usize>();
+    inputs.iter().filter(is_own).map(|input| input.dtype.size()).sum()
+}
+
+/// How many packs a thread should have in flight.
+fn packs_in_flight(level: &Level<'_>, width: usize, is_long: bool) -> usize {
+    let bytes = width * own_bytes(level);
     match bytes {
         _ if is_long => 1,
         0 => 4,
@@ -106,7 +111,8 @@ fn down(level: &Level<'_>) -> Result<Launch> {
     let slots = (packs_in_flight(level, width, terms.is_long()) / packs).max(1);
     let lanes = columns.min(LANES).next_power_of_two();
     let most_threads = (SHARED_BYTES / (packs * width * lane_size(level.job))).min(1024);
-    let (across, deep) = if columns <= LANES || (!level.rounds() && rows >= MANY_ROWS * packs * width) {
+    let is_wide = columns <= LANES || (!level.rounds() && rows >= MANY_ROWS * packs * width);
+    let (across, deep) = if is_wide {
         let deep = if level.rounds() || rows < MANY_ROWS { (lanes / slots.max(4)).max(1) } else { 1 };
         (256 / deep, deep)
     } else {
@@ -120,9 +126,12 @@ fn down(level: &Level<'_>) -> Result<Launch> {
     let own_lanes = if level.rounds() { lanes / deep } else { 1 };
     let steps = columns.div_ceil(own_lanes * deep).next_power_of_two();
     let unroll = (slots / own_lanes).clamp(1, steps);
+    // Left to choose (0), the compiler saves registers by loading a deep tile's terms one after another.
+    let is_light = own_bytes(level) <= 4 && !terms.is_long() && (lane_size(level.job) <= 4 || !level.rounds());
+    let resident = if is_wide { 0 } else { 1 + usize::from(is_light && across * deep <= 512) };
 
     let (mut kernel, words) = level.kernel(kernel_file!("fold_down"), &[], Some((terms, width)))?;
-    kernel.constant("WIDTH", width).constant("ACROSS", across).constant("PACKS", packs);
+    kernel.constant("WIDTH", width).constant("ACROSS", across).constant("PACKS", packs).constant("RESIDENT", resident);
     kernel.constant("OWN_LANES", own_lanes).constant("UNROLL", unroll).constant("ONE_ROUND", steps <= unroll);
     Launch::new(kernel, rows.div_ceil(across * packs * width) * level.leaves(), across * deep, words)
 }

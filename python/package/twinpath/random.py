@@ -35,8 +35,12 @@ class Generator:
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: _Size = None, *, dtype: Any = "float64") -> Array:
         """Normal, with mean `loc` and deviation `scale`."""
-        if size is None:
-            size = _native.broadcast_shapes(*(operand(part, self._device).shape for part in (loc, scale)))
+        if scale < 0 if isinstance(scale, int | float) else (operand(scale, self._device) < 0).any():
+            raise InputError(f"a deviation cannot be negative, but scale is {scale}")
+        shapes = [operand(part, self._device).shape for part in (loc, scale)]
+        size = _native.broadcast_shapes(*shapes) if size is None else size
+        if _native.broadcast_shapes(size, *shapes) != _native.broadcast_shapes(size):
+            raise InputError(f"loc and scale of shapes {shapes} do not fit the size {size}")
         return _native.add(_native.multiply(self.standard_normal(size, dtype), scale), loc)
 
     def integers(

@@ -9,6 +9,7 @@ mod exchange;
 mod kernel;
 mod kinds;
 mod manipulation;
+mod methods;
 mod programs;
 mod statistics;
 
