@@ -111,14 +111,14 @@ fn down(level: &Level<'_>) -> Result<Launch> {
     let slots = (packs_in_flight(level, width, terms.is_long()) / packs).max(1);
     let lanes = columns.min(LANES).next_power_of_two();
     let most_threads = (SHARED_BYTES / (packs * width * lane_size(level.job))).min(1024);
+    // Tiles as narrow as a cache line give the most blocks. Unaligned ones need two to waste little.
+    let stored = largest(&level.job.terms).map_or(4, |input| input.dtype.size());
+    let full = (CACHE_LINE / (width * stored)).min(WARP);
     let is_wide = columns <= LANES || (!level.rounds() && rows >= MANY_ROWS * packs * width);
     let (across, deep) = if is_wide {
         let deep = if level.rounds() || rows < MANY_ROWS { (lanes / slots.max(4)).max(1) } else { 1 };
         (256 / deep, deep)
     } else {
-        // Tiles as narrow as a cache line give the most blocks. Unaligned ones need two to waste little.
-        let stored = largest(&level.job.terms).map_or(4, |input| input.dtype.size());
-        let full = (CACHE_LINE / (width * stored)).min(WARP);
         let across = rows.div_ceil(width * packs).min(full).next_power_of_two();
         let spreads = rows.div_ceil(across * packs * width) * level.leaves() <= FEW_BLOCKS;
         (across, if spreads { (most_threads / across).min(LANES) } else { (most_threads.min(512) / across).min(64) })
@@ -126,9 +126,10 @@ fn down(level: &Level<'_>) -> Result<Launch> {
     let own_lanes = if level.rounds() { lanes / deep } else { 1 };
     let steps = columns.div_ceil(own_lanes * deep).next_power_of_two();
     let unroll = (slots / own_lanes).clamp(1, steps);
-    // Left to choose (0), the compiler saves registers by loading a deep tile's terms one after another.
+    // Left to choose (0), the compiler saves registers by loading a deep tile's terms one after another. That
+    // suits only a few rows.
     let is_light = own_bytes(level) <= 4 && !terms.is_long() && (lane_size(level.job) <= 4 || !level.rounds());
-    let resident = if is_wide { 0 } else { 1 + usize::from(is_light && across * deep <= 512) };
+    let resident = if is_wide || across < full { 0 } else { 1 + usize::from(is_light && across * deep <= 512) };
 
     let (mut kernel, words) = level.kernel(kernel_file!("fold_down"), &[], Some((terms, width)))?;
     kernel.constant("WIDTH", width).constant("ACROSS", across).constant("PACKS", packs).constant("RESIDENT", resident);
