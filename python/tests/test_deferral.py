@@ -248,5 +248,8 @@ def test_a_replay_has_the_bits_of_the_calls(backend):
         replay(*direct, 0.1)
     with pytest.raises(tp.InputError, match="returns nothing"):
         tp.record(lambda x: x + 1, direct[0])
+    with pytest.raises(tp.InputError, match="outside the recording"):
+        tp.record(lambda x: direct[1].__iadd__(1), direct[0])
+    assert direct[1] < 1
     with pytest.raises(ZeroDivisionError):
         tp.record(lambda x: 1 / 0, direct[0])

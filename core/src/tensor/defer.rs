@@ -142,7 +142,7 @@ impl Tensor {
             let views = tensors.iter().zip(&storages).map(|(tensor, storage)| {
                 AnyView::from_parts(Shared(storage), tensor.view.layout.clone(), tensor.dtype())
             });
-            Turn::reading_only(|| work(&views.collect::<SmallVec<[_; 4]>>()))
+            Turn::limited_to(Intent::Read, || work(&views.collect::<SmallVec<[_; 4]>>()))
         })
     }
 

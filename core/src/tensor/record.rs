@@ -71,7 +71,7 @@ impl Recording {
                     Operand::Tensor(tensor) => arrays.next().map(|array| stand_in(array, tensor.role)),
                     Operand::Number(_) => numbers.next().map(|number| stand_in(number, Role::Number)),
                 };
-                work(arguments.iter().filter_map(next).collect())
+                Turn::limited_to(Intent::Record, || work(arguments.iter().filter_map(next).collect()))
             })
         })?;
         Ok(Self { replay, number_types })

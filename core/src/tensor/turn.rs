@@ -21,6 +21,8 @@ const MOST_REPEATS: usize = 8;
 pub(super) enum Intent {
     Read,
     Write,
+    /// To write only to the stand-ins of a recording.
+    Record,
 }
 
 thread_local! {
@@ -61,7 +63,7 @@ impl Turn {
             }
             (Some(_), _) => (None, None),
             (None, Intent::Read) => (Some(memory.read().unwrap_or_else(PoisonError::into_inner)), None),
-            (None, Intent::Write) => (None, Some(memory.write().unwrap_or_else(PoisonError::into_inner))),
+            (None, _) => (None, Some(memory.write().unwrap_or_else(PoisonError::into_inner))),
         };
         let _restore = Restore(HELD.replace(held.or(Some(intent))));
         let mut turn = Self::default();
@@ -70,9 +72,9 @@ impl Turn {
         result.and_then(|result| handed.map(|()| result))
     }
 
-    /// Runs a caller's code within a turn, and keeps it from writing under the views that it has.
-    pub(super) fn reading_only<R>(work: impl FnOnce() -> R) -> R {
-        let _restore = Restore(HELD.replace(Some(Intent::Read)));
+    /// Runs a caller's code within a turn, with no more rights than these.
+    pub(super) fn limited_to<R>(intent: Intent, work: impl FnOnce() -> R) -> R {
+        let _restore = Restore(HELD.replace(Some(intent)));
         work()
     }
 
@@ -104,6 +106,9 @@ impl Turn {
 
     /// The same, once nothing that is pending reads it.
     pub(super) fn store_for_writing(&mut self, node: &Arc<Node>) -> Result<Arc<Storage>> {
+        if HELD.get() == Some(Intent::Record) && !node.device.is_recording() {
+            bail!(InvalidArgument, "record: an array is from outside the recording; pass it as an argument");
+        }
         let storage = self.store(node)?;
         // Those that tensors show go first, which frees the steps on the way to them.
         let (mut open, mut named) = (node.pending_readers(), Vec::new());

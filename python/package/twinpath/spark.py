@@ -211,7 +211,7 @@ def _evaluate(session: _native.Session, formula: _native.Formula, inputs: dict[s
     if isinstance(result, list):
         (chunk,) = result
         return pa.array(chunk)
-    constant = _native.eval_arrays(session, formula, [])
+    constant = _native.eval_arrays(session, formula, [], [])
     if constant.dtype in ("bf16", "cf32", "cf64"):
         raise InputError(f"the result is {constant.dtype}, which Spark lacks; cast it with `f32`, or take `real`")
     return pa.array(to_numpy(constant).repeat(rows))
