@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import tables
-from peers import arrays, columns, count, cpu, fft, gpu, math, matmul, matrices, order, programs, release_memory, replay
+from peers import arrays, columns, count, cpu, fft, gpu, images, math, matmul, matrices, order, programs, release_memory, replay
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
@@ -20,6 +20,7 @@ PEERS = [
     *math.PEERS,
     *matmul.PEERS,
     *fft.PEERS,
+    *images.PEERS,
     *order.PEERS,
     *matrices.PEERS,
     *columns.PEERS,
@@ -33,6 +34,7 @@ LIBRARIES = {
     "scipy": "SciPy",
     "numexpr": "numexpr",
     "polars": "Polars",
+    "itk": "ITK",
 }
 
 

@@ -86,7 +86,13 @@ TARGETS = {
     "gpu/scatter/add-into-64": Target(speedup=20),
     "gpu/scatter/add-into-1048576": Target(speedup=0.5),
     "gpu/random/normal": Target(speedup=0.8),
-    "gpu/gaussian": Target(speedup=7),
+    "gpu/gaussian": Target(speedup=7, of_ceiling=0.6),
+    **{f"gpu/image/{name}": Target(speedup=3) for name in ("median", "convolve")},
+    "gpu/image/affine": Target(speedup=0.9),
+    # Billions of updates a second. FDK's weights and filter count against its back-projection.
+    "gpu/ct/fdk": Target(gb_per_second=700),
+    "gpu/ct/project": Target(gb_per_second=700 / 3),
+    "cpu/ct/bones": Target(speedup=10),
     "gpu/upload": Target(speedup=3.5),
     "gpu/download": Target(speedup=2),
     **{f"gpu/segments/{width}": Target(of_ceiling=0.85) for width in SEGMENT_WIDTHS},
@@ -100,9 +106,13 @@ TARGETS = {
     "gpu/count/english": Target(gb_per_second=300),
     "gpu/count/100k-keywords": Target(of_row=(1 / 3, "gpu/count/english")),
     "gpu/count/zipf-100k": Target(of_row=(1 / 3, "gpu/count/zipf-1k")),
+    "gpu/count/phrases": Target(gb_per_second=250),
+    "gpu/count/chinese": Target(gb_per_second=100),
+    "cpu/count/build-1m": Target(of_row=(1 / 12, "cpu/count/build-100k")),
     "gpu/count/host": Target(speedup=0.9),
     "gpu/columns": Target(speedup=4),
     "cpu/count/beside-polars": Target(speedup=15),
+    "cpu/count/file": Target(speedup=18),
     "cpu/count/beside-aho-corasick": Target(speedup=5),
     "cpu/add": Target(speedup=0.95),
     "cpu/fused": Target(speedup=3),
@@ -143,7 +153,7 @@ def ceiling_of(name: str) -> tuple[str, float]:
 
 def share_of_ceiling(results: Results, name: str) -> float | None:
     (ceiling, part), row = ceiling_of(name), results.rows[name]
-    if ceiling == name or ceiling not in results.rows or not row.bytes:
+    if ceiling == name or "/ct/" in name or ceiling not in results.rows or not row.bytes:
         return None
     return part * row.rate / results.rows[ceiling].rate
 

@@ -17,6 +17,7 @@
 //! | View, download and multiply arrays | [`ArrayBase`] |
 //! | Compute and reduce | [`Expr`], or [`Formula`] for text |
 //! | Use NumPy's rules, with fusion by itself | [`tensor`] |
+//! | Reconstruct a cone-beam scan | [`ct`] |
 //! | Add columns to Arrow batches | `arrow::Plan` |
 //! | Run your own CUDA kernels | `cuda::Module`, `cuda::CustomOp` |
 //! | Write a backend | [`backend`] |
@@ -34,6 +35,7 @@ pub use twinpath_conformance as conformance;
 pub use twinpath_core::backend::{ComputeBackend, DeviceInfo, GpuInfo, MemoryUsage};
 pub use twinpath_core::*;
 pub use twinpath_cpu::{CpuBackend, SimdLevel};
+pub use twinpath_ct as ct;
 #[cfg(feature = "cuda")]
 pub use twinpath_cuda as cuda;
 #[doc(hidden)]
@@ -52,6 +54,7 @@ pub use twinpath_io::arrow;
 #[doc = include_str!("../docs/order.md")]
 #[doc = include_str!("../docs/fft.md")]
 #[cfg_attr(feature = "io", doc = include_str!("../docs/volumes.md"))]
+#[cfg_attr(feature = "io", doc = include_str!("../docs/ct.md"))]
 #[doc = include_str!("../docs/matrices.md")]
 #[cfg_attr(feature = "io", doc = include_str!("../docs/count.md"))]
 #[cfg_attr(feature = "cuda", doc = include_str!("../docs/kernels.md"))]

@@ -2,6 +2,7 @@
 
 mod backend;
 mod block;
+mod cone;
 mod convolve;
 mod count;
 mod error;
@@ -28,7 +29,7 @@ mod workers;
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, HostBuffer, Map, MapRows,
-    MatMul, MemoryLedger, Pipeline, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
+    MatMul, MemoryLedger, Pipeline, Project, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 
@@ -125,6 +126,11 @@ unsafe impl ComputeBackend for CpuBackend {
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         self.stopwatch.time(Phase::Compute, || convolve::run(self, job))
+    }
+
+    fn project(&self, job: &Project<'_>) -> Result<()> {
+        self.stopwatch.time(Phase::Compute, || cone::run(self, job));
+        Ok(())
     }
 
     fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {

@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Gather, Map, MapRows, MatMul,
-    MemoryLedger, Pipeline, Recorded, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
+    MemoryLedger, Pipeline, Project, Recorded, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
 };
 use twinpath_core::{DType, Phase, Result};
 
@@ -149,6 +149,10 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         convolve::run(self, job)
+    }
+
+    fn project(&self, job: &Project<'_>) -> Result<()> {
+        self.launch(&twinpath_kernels::cone::plan(job)?)
     }
 
     fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {

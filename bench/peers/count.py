@@ -27,4 +27,4 @@ def polars_count() -> float:
     return time_calls(count)
 
 
-PEERS = [Peer("cpu/count/beside-polars", "Polars", polars_count)]
+PEERS = [Peer(f"cpu/count/{row}", "Polars", polars_count) for row in ("beside-polars", "file")]

@@ -1,5 +1,6 @@
 //! The `twinpath` command.
 
+mod arguments;
 mod choice;
 mod commands;
 mod failure;

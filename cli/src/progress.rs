@@ -1,5 +1,6 @@
 //! A progress bar that appears only on a terminal, and only once the work has proved long.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -7,6 +8,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::output::note;
+
+const SHARES: u64 = 10_000;
 const PATIENCE: Duration = Duration::from_millis(400);
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -51,6 +55,21 @@ impl Progress {
     /// Starts work on a number of bytes that is unknown, or may turn out larger, as when a file is unpacked.
     pub(crate) fn streaming(&self, activity: &str, bytes: Option<u64>) {
         self.moving(activity.to_owned(), bytes.unwrap_or(0));
+    }
+
+    /// Starts work that tells the share of it which is done.
+    pub(crate) fn in_shares(&self, activity: &str) {
+        self.bar.set_length(SHARES);
+        self.start(activity.to_owned(), "{msg} {wide_bar} {percent}% {eta}");
+    }
+
+    pub(crate) fn reach(&self, share: f64) {
+        self.bar.set_position((share * SHARES as f64) as u64);
+    }
+
+    /// Prints a line above the bar.
+    pub(crate) fn note(&self, line: impl Display) {
+        self.bar.suspend(|| note(line));
     }
 
     pub(crate) fn advance(&self, bytes: u64) {

@@ -71,8 +71,12 @@ impl Session {
         self.settings.threads.map(NonZeroUsize::get)
     }
 
+    pub(crate) fn read_options(&self) -> ReadOptions {
+        ReadOptions::new().allow_outside_data(self.settings.allow_outside_data)
+    }
+
     pub(crate) fn open_file(&self, path: &Path) -> Outcome<ArrayReader> {
-        Ok(ReadOptions::new().allow_outside_data(self.settings.allow_outside_data).open(path)?)
+        Ok(self.read_options().open(path)?)
     }
 
     pub(crate) fn create_file(&self, path: &Path) -> Outcome<ArrayWriter> {
@@ -86,9 +90,17 @@ impl Session {
 
     /// A CPU under the memory limit: `device` itself if it is one.
     pub(crate) fn host_for(&mut self, device: &Device) -> Outcome<Device> {
-        if device.info().gpu.is_none() {
-            return Ok(device.clone());
-        }
+        if device.info().gpu.is_none() { Ok(device.clone()) } else { self.open_host() }
+    }
+
+    /// A CPU for what waits outside the backend, and so outside its limit.
+    pub(crate) fn open_unlimited_host(&mut self) -> Outcome<Device> {
+        let host = self.open_host()?;
+        host.set_memory_limit(None)?;
+        Ok(host)
+    }
+
+    fn open_host(&mut self) -> Outcome<Device> {
         let host = self.options().open(Backend::Cpu)?;
         host.set_timing(self.settings.timings)?;
         Ok(self.host.insert(host).clone())

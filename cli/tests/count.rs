@@ -142,6 +142,22 @@ fn what_is_not_text_stops_the_count_and_the_advice_works() {
 }
 
 #[test]
+fn a_phrase_crosses_lines_and_the_pieces_of_a_file_but_not_its_end() {
+    let list = ("list", &b"New York\nyork new york\n"[..]);
+    assert_prints(
+        &[list, ("a", b"New\r\n York new"), ("b", b"york")],
+        "-f list a b",
+        "New York\t1\nyork new york\t0\n",
+    );
+    // Two pieces. Wherever they meet, both phrases lie across it.
+    let text = format!("new{0}\n\x1b[1myork{0}\n", " ".repeat(200)).repeat(21_000);
+    for flow in ["--threads 1", "--threads 2", "--threads 2 --chunk-size 100KiB"] {
+        let expected = "New York\t21000\nyork new york\t20999\n";
+        assert_prints(&[list, ("a", text.as_bytes())], &format!("-f list a {flow}"), expected);
+    }
+}
+
+#[test]
 fn a_fault_is_found_in_any_piece_of_a_large_file() {
     let text = [format!("{}\n", "x".repeat(999)).repeat(9000).as_bytes(), b"caf\xe9"].concat();
     for threads in [1, 2] {
@@ -219,8 +235,6 @@ fn bad_input_is_named_and_prints_no_counts() {
         ("-f gone a", 1, "cannot read gone: "),
         ("-f blank a", 1, "the list of keywords is empty"),
         ("-f latin a", 1, "cannot read latin: line 2 is not text in UTF-8; name its encoding with --encoding"),
-        ("-k don't a", 1, "`don't` can never match"),
-        ("-k don't a", 1, "with --word-chars, or give --split whitespace"),
         ("-k cat a --width 3 --encoding latin1", 2, "slots are always UTF-8"),
         ("-k cat a a --width 4", 1, "cannot read a: slots of 4 bytes do not divide its 6 bytes"),
         ("-k cat cut", 1, "cannot read cut: "),

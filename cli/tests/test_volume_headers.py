@@ -23,11 +23,6 @@ from volume_files import (
 )
 
 
-@pytest.fixture(autouse=True)
-def in_a_fresh_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_geometries_must_agree():
     scan, mask = np.full((4, 5, 6), 100, "i2"), np.zeros((4, 5, 6), "u1")
     mask[0] = 1

@@ -32,11 +32,6 @@ from volume_files import (
 )
 
 
-@pytest.fixture(autouse=True)
-def in_a_fresh_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def affine_of(header):
     affine = np.eye(4)
     affine[:3] = np.column_stack([*header["space directions"][:3], header["space origin"]])

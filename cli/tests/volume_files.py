@@ -25,10 +25,10 @@ def twinpath(*arguments):
 
 def stops(*arguments):
     """The message of a command that must fail, and touch nothing."""
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     done = subprocess.run([BINARY, *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
     return done.stderr
 
 

@@ -201,7 +201,5 @@ fn without_panic(work: impl FnOnce() -> Outcome) -> Outcome {
 fn spare_memory(device: &Device) -> Option<u64> {
     // If this fails the pool only looks occupied, and a broken device fails the other checks.
     device.trim_memory().ok();
-    let allowed = device.memory_usage().ok().and_then(|usage| Some(usage.limit?.saturating_sub(usage.in_use)));
-    let info = device.info();
-    info.free_memory.or(info.total_memory).into_iter().chain(allowed).min()
+    device.spare_memory().ok()
 }

@@ -19,6 +19,7 @@
 mod check;
 mod compare;
 mod families;
+mod fingerprint;
 mod model;
 mod options;
 mod precise;
@@ -28,5 +29,6 @@ mod values;
 mod window;
 
 pub use crate::families::{Family, families};
+pub use crate::fingerprint::{Fingerprint, fingerprints};
 pub use crate::options::Options;
 pub use crate::report::{Failure, Report};

@@ -90,6 +90,15 @@ impl Device {
         })
     }
 
+    /// The bytes that can still be taken: what the limit leaves, or what is free or pooled if that is less.
+    pub fn spare_memory(&self) -> Result<u64> {
+        let (ledger, info) = (self.backend().ledger(), self.info());
+        let allowed = ledger.limit().map(|limit| limit.saturating_sub(ledger.in_use()));
+        let pooled = self.backend().pooled_bytes()?;
+        let free = info.free_memory.map(|free| free + pooled).or(info.total_memory);
+        Ok(allowed.into_iter().chain(free).min().unwrap_or(u64::MAX))
+    }
+
     /// Limits the bytes in use, or lifts the limit. Arrays that exist stay; an allocation past the limit is an
     /// error of kind [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
     pub fn set_memory_limit(&self, limit: Option<u64>) -> Result<()> {

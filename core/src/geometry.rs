@@ -117,12 +117,16 @@ impl Geometry {
     /// Whether both put each voxel of this shape in the same place, to a tenth of a voxel, which allows for the
     /// rounding in headers. They are compared [in LPS](Self::in_lps), and no unit counts as mm.
     pub fn lies_like(&self, other: &Self, shape: [usize; 3]) -> bool {
-        let [own, other] = [self, other].map(|given| given.in_unit("mm").as_ref().unwrap_or(given).in_lps());
+        let [own, other] = [self, other].map(Self::comparable);
         let tolerance = 0.1 * own.spacing.into_iter().chain(other.spacing).fold(f64::INFINITY, f64::min);
         (0..8).all(|corner: usize| {
             let index = [0, 1, 2].map(|axis| ((corner >> axis & 1) * shape[axis].saturating_sub(1)) as f64);
             own.position(index).into_iter().zip(other.position(index)).all(|(a, b)| (a - b).abs() < tolerance)
         })
+    }
+
+    pub(crate) fn comparable(&self) -> Self {
+        self.in_unit("mm").as_ref().unwrap_or(self).in_lps()
     }
 
     /// Fails unless the spacing is positive, the directions have length 1, and all is finite.
@@ -170,8 +174,8 @@ impl Placement {
         if a != b && broadcast_shapes(&self.layout.shape, &other.layout.shape).is_some() && !a.lies_like(b, shape) {
             bail!(
                 InvalidArgument,
-                "the volumes differ in geometry: one has {a}, the other {b}; to match voxels by index all the same, \
-                 take the array of one with `into_array`"
+                "the volumes differ in geometry: one has {a}, the other {b}; `resample` one like the other, or to \
+                 match voxels by index all the same, take the array of one with `into_array`"
             );
         }
         Ok(())

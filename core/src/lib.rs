@@ -8,6 +8,8 @@ pub mod backend;
 mod cast;
 #[doc(hidden)]
 pub mod chunks;
+#[doc(hidden)]
+pub mod cone;
 mod convolve;
 mod count;
 mod device;
@@ -20,6 +22,7 @@ mod gather;
 mod geometry;
 #[doc(hidden)]
 pub mod graph;
+mod image;
 mod ir;
 mod join;
 mod kept;
@@ -41,6 +44,8 @@ mod scan;
 mod scatter;
 mod select;
 mod sort;
+#[doc(hidden)]
+pub mod space;
 pub mod tensor;
 mod timing;
 mod volume;
@@ -50,6 +55,8 @@ pub use array::upload::HostData;
 pub use array::{AnyArray, AnyView, Array, ArrayBase, ArrayView, ArrayViewMut, CowArray, Matrix, Vector, access};
 pub use cast::cast;
 pub use convolve::SeparableFilter;
+#[doc(hidden)]
+pub use count::Seam;
 pub use count::{CountOptions, Counts, KeywordCounter, Keywords, Split, WordRule};
 pub use device::Device;
 pub use dtype::DType;
@@ -61,6 +68,7 @@ pub use fft::options::{FftOptions, Norm};
 pub use gather::Indices;
 pub use geometry::{Geometry, Space};
 pub use graph::{Axes, Axis};
+pub use image::{Border, Interpolation};
 pub use join::{concat, stack};
 pub use matmul::ProductDim;
 pub use pinned::PinnedVec;
@@ -72,7 +80,6 @@ pub use replay::{Arguments, Replay};
 pub use scatter::Histogram;
 pub use sort::{Order, Side, Unique};
 pub use timing::{Phase, Timings};
-pub use volume::boxes::Border;
 pub use volume::{Change, Padding, Volume};
 
 pub use half::{self, bf16, f16};

@@ -23,11 +23,17 @@ pub const MAX_TEXT_BYTES: usize = 65_536;
 /// The most weights along one axis of a convolution. It allows a Gaussian with a σ of 8,192 voxels.
 pub const MAX_WEIGHTS: usize = 65_537;
 
+/// The most elements in the window of a median, an erosion, a dilation or a dense convolution.
+pub const MAX_WINDOW: usize = 1 << 20;
+
 /// The most keywords in one set.
 pub const MAX_KEYWORDS: usize = 1 << 24;
 
 /// The longest that a keyword may be, in bytes of UTF-8.
 pub const MAX_KEYWORD_BYTES: usize = 1024;
+
+/// The longest run of white space that still joins two words of a keyword, in bytes. A longer one is no error.
+pub const MAX_GAP_BYTES: usize = 256;
 
 /// The most streams that text may flow through.
 pub const MAX_STREAMS: usize = 64;

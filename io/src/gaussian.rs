@@ -1,13 +1,10 @@
 //! Smoothing a file into another, within a limit on memory.
 
-use std::io::Write;
-
 use twinpath_core::backend::ByteSize;
 use twinpath_core::num_complex::{Complex32, Complex64};
-use twinpath_core::{Change, DType, Device, Element, Error, ErrorKind, Result, SeparableFilter, s};
+use twinpath_core::{AnyView, Change, DType, Device, Element, Error, ErrorKind, Result, SeparableFilter, s};
 
-use crate::elements::{self, Progress};
-use crate::error::writing;
+use crate::elements::Progress;
 use crate::reader::ArrayReader;
 use crate::writer::ArrayWriter;
 
@@ -56,15 +53,11 @@ impl ArrayReader {
         }
         let step = if fitting >= volume[0] { volume[0] } else { fitting - 2 * reach };
         let mut stream = Stream { reader: self, filter, host, worker, volume, reach, step, progress: &mut advance };
-        let path = writer.path().to_owned();
-        writer.write_elements(host, dtype, &shape, &mut |sink| {
-            let name_output = writing(&path);
-            match dtype {
-                DType::F64 => stream.run::<f64>(sink, name_output),
-                DType::CF32 => stream.run::<Complex32>(sink, name_output),
-                DType::CF64 => stream.run::<Complex64>(sink, name_output),
-                _ => stream.run::<f32>(sink, name_output),
-            }
+        writer.write_in_parts(host, dtype, &shape, |write| match dtype {
+            DType::F64 => stream.run::<f64>(write),
+            DType::CF32 => stream.run::<Complex32>(write),
+            DType::CF64 => stream.run::<Complex64>(write),
+            _ => stream.run::<f32>(write),
         })
     }
 }
@@ -84,7 +77,7 @@ struct Stream<'a> {
 }
 
 impl Stream<'_> {
-    fn run<T: Element<Mean = T>>(&mut self, sink: &mut dyn Write, name_output: impl Fn(Error) -> Error) -> Result<()> {
+    fn run<T: Element<Mean = T>>(&mut self, write: &mut dyn FnMut(AnyView<'_>) -> Result<()>) -> Result<()> {
         let (depth, plane) = (self.volume[0], self.volume[1..].iter().product::<usize>());
         for first in (0..self.reader.stored.len()).step_by(depth * plane) {
             // The elements of this volume that the window holds.
@@ -108,7 +101,7 @@ impl Stream<'_> {
                 let result =
                     window.reshape(shape)?.convolve_in_slabs(&self.filter, self.worker)?.into_shape(held.len())?;
                 let finished = result.slice(s![z * plane - held.start..end * plane - held.start])?;
-                elements::write(sink, finished.into_any(), &mut |_| {}).map_err(&name_output)?;
+                write(finished.into_any())?;
             }
         }
         Ok(())

@@ -17,6 +17,8 @@ pub struct Metadata {
     /// The names of what only `original` holds, each with any change after which it may be untrue.
     pub(crate) extras: Vec<(String, Option<Change>)>,
     pub(crate) change: Change,
+    /// Whether the geometry is no longer the one in `original`.
+    pub(crate) is_moved: bool,
 }
 
 /// The header as it was read, for a file of the same format to start from.
@@ -66,7 +68,15 @@ impl From<Geometry> for Metadata {
 impl Metadata {
     pub(crate) fn with_axes(axes: Vec<Axis>) -> Self {
         let (description, extras) = Default::default();
-        Self { geometry: None, axes, description, original: Original::None, extras, change: Change::None }
+        Self {
+            geometry: None,
+            axes,
+            description,
+            original: Original::None,
+            extras,
+            change: Change::None,
+            is_moved: false,
+        }
     }
 
     /// Where the voxels lie, if the file says. An image with two axes is one plane of a volume.
@@ -103,6 +113,12 @@ impl Metadata {
     pub fn check_spatial_axes_are_last(&self) -> Result<()> {
         let message = "x, y and z are not the fastest axes; permute the array by `volume_order`";
         if self.volume_order().is_sorted() { Ok(()) } else { Err(Error::new(ErrorKind::Unsupported, message)) }
+    }
+
+    /// For voxels that lie elsewhere, as after a crop.
+    #[must_use]
+    pub fn placed(self, geometry: Geometry) -> Self {
+        Self { geometry: Some(geometry), is_moved: true, ..self.after(Change::Reshaped) }
     }
 
     /// What is still true after a change.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use twinpath_core::{AnyArray, DType, Device, Phase, Result, with_element};
 
-use crate::elements::{Progress, Stored};
+use crate::elements::Stored;
 use crate::error::{failed, reading};
 use crate::format::ArrayFormat;
 use crate::input::{Input, RawFile};
@@ -153,12 +153,18 @@ impl ArrayReader {
         with_element!(dtype, T => Ok(array.cast::<T>().eval()?.into_any()))
     }
 
-    /// Reads the next elements, in the file's order.
-    pub(crate) fn read_part(
+    /// Whether the file has the elements in C order, so that a [part](Self::read_part) of it is one of the array.
+    pub fn is_in_c_order(&self) -> bool {
+        !self.stored.is_fortran_order
+    }
+
+    /// Reads the next elements, in the file's order. The part starts where the last one ended.
+    #[doc(hidden)]
+    pub fn read_part(
         &mut self,
         part: Range<usize>,
         device: &Device,
-        progress: Progress<'_>,
+        progress: &mut dyn FnMut(u64),
     ) -> Result<AnyArray> {
         let (widening, is_last) = (self.widening(), part.end == self.stored.len());
         let flat = self.stored.read(&mut self.input, part, device, &mut |bytes| progress(bytes * widening));

@@ -98,6 +98,25 @@ impl ArrayWriter {
         self.write_any(array.as_view().into_any(), &mut advance)
     }
 
+    /// Writes an array that `make` hands over in parts, one after another in C order, so that it is never held whole.
+    /// The format must take its type and its order of axes as they are.
+    #[doc(hidden)]
+    pub fn write_in_parts(
+        self,
+        device: &Device,
+        dtype: DType,
+        shape: &[usize],
+        make: impl FnOnce(&mut dyn FnMut(AnyView<'_>) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let path = self.path().to_owned();
+        self.write_elements(
+            device,
+            dtype,
+            shape,
+            Box::new(|sink| make(&mut |part| elements::write(sink, part, &mut |_| {}).map_err(writing(&path)))),
+        )
+    }
+
     fn write_any(self, array: AnyView<'_>, advance: &mut dyn FnMut(u64)) -> Result<()> {
         let dtype = self.dtype_for(&array)?;
         let ordered = array.permute(&self.axis_order(dtype, array.shape()))?;
@@ -110,9 +129,12 @@ impl ArrayWriter {
         };
         let mut advance = |bytes| advance(bytes * array.dtype().size() as u64 / dtype.size() as u64);
         let path = self.path().to_owned();
-        self.write_elements(array.device(), dtype, array.shape(), &mut |sink| {
-            elements::write(sink, ordered.view(), &mut advance).map_err(writing(&path))
-        })
+        self.write_elements(
+            array.device(),
+            dtype,
+            array.shape(),
+            Box::new(|sink| elements::write(sink, ordered.view(), &mut advance).map_err(writing(&path))),
+        )
     }
 
     fn is_nifti(&self) -> bool {
@@ -147,20 +169,14 @@ impl ArrayWriter {
     }
 
     /// Writes the header, has `write` add the elements in [`axis_order`](Self::axis_order), and puts the file in place.
-    pub(crate) fn write_elements(
-        mut self,
-        device: &Device,
-        dtype: DType,
-        shape: &[usize],
-        write: Writes<'_>,
-    ) -> Result<()> {
+    fn write_elements(mut self, device: &Device, dtype: DType, shape: &[usize], write: Writes<'_>) -> Result<()> {
         let path = self.path().to_owned();
         let failed = |error| writing(&path)(failed(error));
         let data_paths = (self.format == ArrayFormat::DetachedNrrd).then(|| nrrd::data_paths_for(&path, self.encoding));
         let (data_path, superseded) = data_paths.transpose().map_err(writing(&path))?.unzip();
         let (encoding, header) = self.start(dtype, shape, data_path.as_deref()).map_err(writing(&path))?;
         let mut data_file = data_path.map(OutputFile::create).transpose()?;
-        let mut write = |sink: &mut dyn Write| {
+        let write = |sink: &mut dyn Write| {
             sink.write_all(&header).map_err(failed)?;
             write(sink)?;
             sink.flush().map_err(failed)
@@ -203,4 +219,4 @@ impl ArrayWriter {
     }
 }
 
-type Writes<'w> = &'w mut dyn FnMut(&mut dyn Write) -> Result<()>;
+type Writes<'w> = Box<dyn FnOnce(&mut dyn Write) -> Result<()> + 'w>;

@@ -4,7 +4,10 @@
 // tile into shared memory, marks the words in bit masks and lists their starts, so that each lane then has a word to
 // look up. The table is the core's `KeywordTable`. A block keeps the counts that it meets first in shared memory.
 //
-// Settings: THREADS, SLOTTED (the text lies in fixed-width slots), KEPT (the counts in shared memory).
+// A lane whose word starts phrases then follows the text after it through their tree.
+//
+// Settings: THREADS, SLOTTED (the text lies in fixed-width slots), KEPT (the counts in shared memory), HAS_ALONE and
+// HAS_PHRASES (as the table has), MAX_GAP.
 
 struct Arguments {
     const u8* text;
@@ -13,14 +16,16 @@ struct Arguments {
     const uint4* blocks;
     const u32* pilots;
     const u32* characters;
-    u64 slots, buckets, seeds[2], longest, folds_case;
+    const uint4* edges;
+    u64 slots, buckets, seeds[2], longest, folds_case, edge_count, invalid_at;
     u64* counts;
     // Where the first tile's own bytes start: at or before `from`, and aligned in memory.
     i64 origin;
     u64 tiles, tiles_per_block;
 };
 
-constexpr u32 ALL_LANES = ~0u, NONE = ~0u, LONG = 0xfffffffe, SEPARATOR = 0, UNCHANGED = 1, TOP_BITS = 0x80808080;
+constexpr u32 ALL_LANES = ~0u, NONE = ~0u, LONG = 0xfffffffe, GAP = 0xff, TOP_BITS = 0x80808080;
+constexpr u32 SEPARATOR = 0, SPACE = 1, ALONE = 2, UNCHANGED = 3;
 constexpr int WARPS = THREADS / 32, SPAN = 32, OWN_BYTES = 30 * SPAN, BLOCK = 16;
 // A word of up to this many bytes ends where the masks are still sure.
 constexpr int LONGEST_IN_TILE = SPAN - 4;
@@ -31,7 +36,7 @@ struct alignas(16) Tile {
     u32 folded[32 * SPAN / 4 + 4];
     // A bit for each byte of a word but its first.
     u32 continues[33];
-    u16 starts[SLOTTED ? OWN_BYTES : OWN_BYTES / 2];
+    u16 starts[SLOTTED || HAS_ALONE ? OWN_BYTES : OWN_BYTES / 2];
 
     INLINE u32 four_bytes(u32 at) const { return __funnelshift_r(folded[at / 4], folded[at / 4 + 1], 8 * at); }
 };
@@ -58,9 +63,39 @@ INLINE Character decode(const Arguments& a, u32 bytes) {
     return {len, class_of(a, code)};
 }
 
-INLINE u32 ascii_class(const Arguments& a, u32 byte) {
-    return SLOTTED && byte == 0 ? SEPARATOR : class_of(a, byte);
-}
+// Reads the text itself, as far as the end of a slot.
+struct Cursor {
+    const Arguments& a;
+    i64 position, end;
+    // The character at `position`, and its folded UTF-8. At the end it has no length.
+    Character character;
+    u32 folded;
+
+    // It starts `skipped` bytes into the slot's rest from `first` on.
+    INLINE Cursor(const Arguments& a, i64 first, u32 skipped) : a(a), position(first + skipped) {
+        const u64 left_in_slot = SLOTTED ? a.width - (first + a.phase) % a.width : a.len;
+        end = first + i64(min(left_in_slot, u64(a.len - first)));
+        read();
+    }
+
+    INLINE void advance() {
+        position += character.len;
+        read();
+    }
+
+    INLINE void read() {
+        u32 bytes = position < end ? __ldg(a.text + position) : 0x80;
+        if (bytes & 0x80) {
+#pragma unroll
+            for (int i = 1; i < 4; i++) bytes |= position + i < end ? u32(__ldg(a.text + position + i)) << 8 * i : 0;
+            character = decode(a, bytes);
+            bytes &= __funnelshift_lc(~0u, 0, 8 * character.len);
+        } else {
+            character = {1, class_of(a, bytes)};
+        }
+        folded = character.word_class > UNCHANGED ? character.word_class : bytes;
+    }
+};
 
 INLINE void push_byte(uint4& block, u32 byte) {
     block = {__funnelshift_r(block.x, block.y, 8), __funnelshift_r(block.y, block.z, 8),
@@ -89,25 +124,19 @@ struct FromTile {
 
 // Gives the blocks of any word, by reading and folding it character by character.
 struct FromText {
-    const Arguments& a;
-    i64 position, end;
-    // The bytes of the last character that are still to give.
-    u32 pending = 0, pending_len = 0;
+    Cursor cursor;
+    // The least class that belongs to the word, and the bytes of the last character that are still to give.
+    u32 least = ALONE, pending = 0;
 
     INLINE u32 next_byte() {
-        if (pending_len == 0) {
-            u32 bytes = 0;
-            for (int i = 0; i < 4 && position + i < end; i++) bytes |= u32(a.text[position + i]) << 8 * i;
-            const Character character = bytes & 0x80 ? decode(a, bytes) : Character{1, ascii_class(a, bytes & 0x7f)};
-            if (position >= end || character.word_class == SEPARATOR) return 0xff;
-            const bool changes = character.word_class != UNCHANGED;
-            pending = changes ? character.word_class : bytes;
-            pending_len = changes ? 4 - __clz(pending) / 8 : character.len;
-            position += character.len;
+        if (pending == 0) {
+            if (cursor.character.word_class < least) return 0xff;
+            least = cursor.character.word_class == ALONE ? NONE : UNCHANGED;
+            pending = cursor.folded;
+            cursor.advance();
         }
         const u32 byte = pending & 0xff;
         pending >>= 8;
-        pending_len--;
         return byte;
     }
 
@@ -133,8 +162,8 @@ INLINE u32 slot_of(const Arguments& a, u64 hash) {
     return __umulhi((u32(hash) ^ pilot) * 0x9e3779b1, u32(a.slots));
 }
 
-// The slot of a word, or NONE.
-template <class Word> INLINE u32 find(const Arguments& a, Word word) {
+// The slot of a word, or NONE. A word that is found is left at its end.
+template <class Word> INLINE u32 find(const Arguments& a, Word& word) {
     Word again = word;
     uint4 block;
     u64 hash = a.seeds[1];
@@ -153,8 +182,8 @@ template <class Word> INLINE u32 find(const Arguments& a, Word word) {
 }
 
 // `at` and `len` are in the tile, and `position` in the text. A tile in which folding `shrinks` a character, as it
-// does a long s, does not hold its words' folded bytes.
-INLINE u32 find_word(const Arguments& a, const Tile& tile, u32 at, int len, i64 position, bool shrinks) {
+// does a long s, does not hold its words' folded bytes. A word that is found gets its true `len`.
+INLINE u32 find_word(const Arguments& a, const Tile& tile, u32 at, int& len, i64 position, bool shrinks) {
     if (!shrinks) {
         FromTile word{tile, at, len};
         if (len <= BLOCK) {
@@ -167,8 +196,10 @@ INLINE u32 find_word(const Arguments& a, const Tile& tile, u32 at, int len, i64 
         if (min(len, LONGEST_IN_TILE + 1) > int(a.longest)) return NONE;
         if (len <= LONGEST_IN_TILE) return find(a, word);
     }
-    const u64 left_in_slot = SLOTTED ? a.width - (position + a.phase) % a.width : a.len;
-    return find(a, FromText{a, position, position + i64(min(left_in_slot, u64(a.len - position)))});
+    FromText word{Cursor(a, position, 0)};
+    const u32 slot = find(a, word);
+    len = word.cursor.position - position;
+    return slot;
 }
 
 // Outside the text there are line feeds.
@@ -206,14 +237,15 @@ INLINE u32 fold_ascii(u32 bytes, u32 case_bits) {
 
 // A bit for each byte of a lane's span.
 struct Marks {
-    u32 in_words = 0, invalid = 0;
+    // The borders are before and after each character that stands alone.
+    u32 in_words = 0, borders = 0, invalid = 0;
     bool shrinks = false;
 };
 
-// What a block knows of the shortest characters without a look at the table: 1 for an ASCII word character, and for a
-// word character of two bytes that folds to itself.
+// What a block knows of the shortest characters without a look at the table: 1 for an ASCII character that is looked
+// up, for one that stands alone, and for a word character of two bytes that folds to itself.
 struct Shortcuts {
-    u8 ascii[256], pairs[0x800];
+    u8 ascii[256], alone[HAS_ALONE ? 256 : 1], pairs[0x800];
 };
 
 // A bit for the first byte of each such pair. `following` are the four bytes after the span.
@@ -248,14 +280,15 @@ INLINE Marks mark_beyond_ascii(const Arguments& a, const Shortcuts& shortcuts, T
         plain = mark_plain_pairs(shortcuts, words, __shfl_down_sync(ALL_LANES, words[0], 1)) & ~u32(borders >> 1);
         leads &= ~plain;
     }
-    u64 valid = u64(plain) * 3, in_words = valid;
+    u64 valid = u64(plain) * 3, in_words = valid, apart = 0;
     for (; leads != 0; leads &= leads - 1) {
         const u32 bit = __ffs(leads) - 1;
         const Character character = decode(a, tile.four_bytes(lane * SPAN + bit));
         const u64 bits = u64((1u << character.len) - 1) << bit;
         if (SLOTTED && (borders & bits & bits << 1) != 0) continue;
         valid |= bits;
-        if (character.word_class != SEPARATOR) in_words |= bits;
+        if (character.word_class >= ALONE) in_words |= bits;
+        if (HAS_ALONE && character.word_class == ALONE) apart |= bits ^ bits << 1;
         if (character.word_class > UNCHANGED) changing |= 1u << bit;
     }
     __syncwarp();
@@ -270,9 +303,9 @@ INLINE Marks mark_beyond_ascii(const Arguments& a, const Shortcuts& shortcuts, T
         shrinks |= folded >> 8 * (len - 1) == 0;
         for (u32 i = 0; i < len; i++) place[i] = folded >> 8 * i;
     }
-    const u32 spilled = __shfl_up_sync(ALL_LANES, u32(in_words >> 32) | u32(valid >> 32) << 8, 1);
-    const u32 invalid = beyond_ascii & ~(u32(valid) | spilled >> 8);
-    return {u32(in_words) | (spilled & 0xff), invalid, __any_sync(ALL_LANES, shrinks) != 0};
+    const u32 spilled = __shfl_up_sync(ALL_LANES, u32(in_words >> 32) | u32(apart >> 32) << 8 | u32(valid >> 32) << 16, 1);
+    const u32 invalid = beyond_ascii & ~(u32(valid) | spilled >> 16), own_borders = u32(apart) | (spilled >> 8 & 0xff);
+    return {u32(in_words) | (spilled & 0xff), HAS_ALONE ? own_borders : 0, invalid, __any_sync(ALL_LANES, shrinks) != 0};
 }
 
 // Lists the set bits of all lanes, and gives their number.
@@ -304,6 +337,32 @@ struct Tally {
     }
 };
 
+INLINE bool is_root(const Arguments& a, u32 slot) {
+    return __ldg(reinterpret_cast<const u32*>(a.edges + a.edge_count) + slot / 32) >> slot % 32 & 1;
+}
+
+// Counts each phrase that goes on from the word in the slot `node`. The tree is the core's `Phrases`.
+INLINE void follow(const Arguments& a, Tally& tally, u32 node, Cursor cursor) {
+    while (cursor.character.len != 0) {
+        const u32 own_class = cursor.character.word_class, symbol = own_class == SPACE ? GAP : cursor.folded;
+        const i64 start = cursor.position;
+        const u32 mixed = node * 0x9e3779b1 ^ symbol * 0x85ebca6b;
+        u32 place = __umulhi((mixed ^ mixed >> 15) * 0xc2b2ae35, u32(a.edge_count));
+        uint4 edge = __ldg(a.edges + place);
+        while (edge.x != node || edge.y != symbol) {
+            if (edge.x == NONE) return;
+            place = place + 1 == u32(a.edge_count) ? 0 : place + 1;
+            edge = __ldg(a.edges + place);
+        }
+        do {
+            cursor.advance();
+            if (cursor.position - start > MAX_GAP) return;
+        } while (own_class == SPACE && cursor.character.word_class == SPACE);
+        if (edge.w != NONE && min(own_class, cursor.character.word_class) < UNCHANGED) tally.add(a, edge.w);
+        node = edge.z;
+    }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constant__ Arguments a) {
     __shared__ Tile tiles[WARPS];
     __shared__ Tally tally;
@@ -314,7 +373,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
         tally.owners[i] = NONE;
         tally.counts[i] = 0;
     }
-    for (u32 i = threadIdx.x; i < 256; i += THREADS) shortcuts.ascii[i] = i < 128 && ascii_class(a, i) != SEPARATOR;
+    for (u32 i = threadIdx.x; i < 256; i += THREADS) {
+        const u32 own_class = i < 128 ? class_of(a, i) : SEPARATOR;
+        shortcuts.ascii[i] = own_class >= ALONE;
+        if constexpr (HAS_ALONE) shortcuts.alone[i] = own_class == ALONE;
+    }
 #pragma unroll
     for (u32 first = 0; first < 0x800; first += THREADS) {
         const u32 code = first + threadIdx.x;
@@ -330,12 +393,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
         const i64 tile_start = a.origin + i64(index) * OWN_BYTES - SPAN, position = tile_start + lane * SPAN;
         const uint4 low = load_block(a, position), high = load_block(a, position + BLOCK);
         u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-        u32 in_words = 0, all_bits = 0;
+        u32 in_words = 0, alone = 0, all_bits = 0;
 #pragma unroll
         for (int i = 7; i >= 0; i--) {
 #pragma unroll
             for (int byte = 3; byte >= 0; byte--) {
-                in_words = 2 * in_words + shortcuts.ascii[__byte_perm(words[i], 0, 0x4440 + byte)];
+                const u32 code = __byte_perm(words[i], 0, 0x4440 + byte);
+                in_words = 2 * in_words + shortcuts.ascii[code];
+                if constexpr (HAS_ALONE) alone = 2 * alone + shortcuts.alone[code];
             }
             all_bits |= words[i];
             words[i] = fold_ascii(words[i], case_bits);
@@ -355,7 +420,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
         if (index == 0 || index == a.tiles - 1) owned &= low_bits(a.to - position) & ~low_bits(a.from - position);
         invalid_bytes += __popc(marks.invalid & owned);
         const u32 after_word = __funnelshift_l(__shfl_up_sync(ALL_LANES, in_words, 1), in_words, 1);
-        const u32 continues = in_words & after_word & ~u32(borders);
+        if constexpr (HAS_ALONE) marks.borders |= alone | __funnelshift_l(__shfl_up_sync(ALL_LANES, alone, 1), alone, 1);
+        const u32 continues = in_words & after_word & ~(u32(borders) | marks.borders);
         tile.continues[lane] = continues;
         const u32 word_count = list_starts(tile, in_words & ~continues & owned, lane);
         __syncwarp();
@@ -363,8 +429,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
         for (u32 word = lane; word < word_count; word += 32) {
             const u32 at = tile.starts[word], next = at + 1;
             const u32 following = __funnelshift_r(tile.continues[next / 32], tile.continues[next / 32 + 1], next);
-            const u32 slot = find_word(a, tile, at, __clz(__brev(~following)) + 1, tile_start + at, marks.shrinks);
-            if (slot != NONE) tally.add(a, slot);
+            int len = __clz(__brev(~following)) + 1;
+            const u32 slot = find_word(a, tile, at, len, tile_start + at, marks.shrinks);
+            if (slot == NONE) continue;
+            tally.add(a, slot);
+            if (HAS_PHRASES && is_root(a, slot)) follow(a, tally, slot, Cursor(a, tile_start + at, len));
         }
         __syncwarp();
     }
@@ -373,5 +442,5 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
     for (u32 i = threadIdx.x; i < KEPT; i += THREADS) {
         if (tally.counts[i] != 0) atomicAdd(a.counts + tally.owners[i], u64(tally.counts[i]));
     }
-    if (invalid_bytes != 0) atomicAdd(a.counts + a.slots, u64(invalid_bytes));
+    if (invalid_bytes != 0) atomicAdd(a.counts + a.invalid_at, u64(invalid_bytes));
 }

@@ -4,6 +4,7 @@ use std::num::NonZero;
 
 use twinpath_core::Result;
 use twinpath_core::backend::CountKeywords;
+use twinpath_core::limits::MAX_GAP_BYTES;
 
 use crate::kernel::{Kernel, Launch, WARP, WIDEST_ACCESS, kernel_file};
 
@@ -18,7 +19,7 @@ const TILE: usize = 32 * (WARP - 2);
 /// Enough blocks to keep a GPU busy to the end. Each pays for clearing and adding its counts.
 const BLOCKS: usize = 4096;
 
-/// Keeps a block's counts far below 32 bits.
+/// Keeps a block's counts far below 32 bits: a keyword starts at most once at each byte.
 const MOST_TILES_PER_WARP: usize = 1024;
 
 /// Counts the whole job in one launch.
@@ -32,13 +33,20 @@ pub fn plan(job: &CountKeywords<'_>) -> Result<Launch> {
     let wide = |words: &[usize]| words.iter().map(|&word| word as u64).collect::<crate::Words>();
     let mut words =
         wide(&[text, job.len, job.starts.start, job.starts.end, job.width.map_or(0, NonZero::get), job.phase]);
-    words.extend(wide(&[0, table.pilots_at, table.characters_at].map(table_word)));
+    words.extend(wide(&[0, table.pilots_at, table.characters_at, table.phrases_at].map(table_word)));
     words.extend([table.slots.into(), table.buckets.into(), table.seeds[0], table.seeds[1]]);
-    words.extend(wide(&[table.longest, table.folds_case.into(), job.counts.address()]));
+    words.extend(wide(&[
+        table.longest,
+        table.folds_case.into(),
+        table.edges as usize,
+        table.counts as usize,
+        job.counts.address(),
+    ]));
     words.extend([job.starts.start as i64 - misalignment as i64].map(i64::cast_unsigned));
     words.extend(wide(&[tiles, tiles_per_block]));
 
     let mut kernel = Kernel::new(kernel_file!("count"));
-    kernel.constant("SLOTTED", job.width.is_some()).constant("KEPT", KEPT);
+    kernel.constant("SLOTTED", job.width.is_some()).constant("KEPT", KEPT).constant("MAX_GAP", MAX_GAP_BYTES);
+    kernel.constant("HAS_ALONE", table.has_alone).constant("HAS_PHRASES", table.phrases().is_some());
     Launch::new(kernel, tiles.div_ceil(tiles_per_block), THREADS, words)
 }

@@ -57,6 +57,7 @@ macro_rules! headers {
 const HEADERS: &[(&str, &str)] = headers![
     "arguments.cuh",
     "batch.cuh",
+    "cone.cuh",
     "evaluate.cuh",
     "fold.cuh",
     "ops.cuh",

@@ -7,6 +7,7 @@ mod batch;
 pub mod cache;
 mod clear;
 mod compiler;
+pub mod cone;
 pub mod convolve;
 pub mod count;
 mod expression;

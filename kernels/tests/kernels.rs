@@ -8,15 +8,15 @@ use std::sync::Mutex;
 
 use twinpath_core::backend::{
     Buffer, ComputeBackend, Convolve, CountKeywords, DeviceInfo, Download, Fft, Function, Gather, Map, MapRows, MatMul,
-    MemoryLedger, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
+    MemoryLedger, Pose, Project, Projection, Reduce, Scan, Scatter, Select, Sort, Stopwatch, Upload,
 };
 use twinpath_core::graph::Graph;
 use twinpath_core::{
-    Complex, Component, CountOptions, DType, Device, Element, Expr, IntoExpr, Keywords, Order, Result, SeparableFilter,
-    WordRule, bf16, coordinate, f16, s,
+    Border, Complex, Component, CountOptions, DType, Device, Element, Expr, Interpolation, IntoExpr, Keywords, Order,
+    Result, SeparableFilter, WordRule, bf16, coordinate, f16, ndarray, s,
 };
 use twinpath_kernels::{
-    Architecture, Chip, Compiler, Kernel, Launch, convolve, count, fft, gather, map, matmul, reduce, rows, scan,
+    Architecture, Chip, Compiler, Kernel, Launch, cone, convolve, count, fft, gather, map, matmul, reduce, rows, scan,
     scatter, select, sort,
 };
 
@@ -100,7 +100,9 @@ unsafe impl ComputeBackend for Planner {
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         convolve::plan(job, 0, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
     }
-
+    fn project(&self, job: &Project<'_>) -> Result<()> {
+        self.note(cone::plan(job))
+    }
     fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
         self.note(count::plan(job))
     }
@@ -239,9 +241,26 @@ fn matvecs(device: &Device) -> Result<()> {
 }
 
 fn counts(device: &Device) -> Result<()> {
-    let keywords = Keywords::new(["cat"], &WordRule::new())?;
-    device.keyword_counter(&keywords, &CountOptions::new())?.add("cats")?;
-    device.keyword_counter(&keywords, &CountOptions::new().width(4))?.add("cats")
+    for keyword in ["cat", "a b", "+", ".net"] {
+        let keywords = Keywords::new([keyword], &WordRule::new())?;
+        device.keyword_counter(&keywords, &CountOptions::new())?.add("cats")?;
+        device.keyword_counter(&keywords, &CountOptions::new().width(4))?.add("cats")?;
+    }
+    Ok(())
+}
+
+fn projections(device: &Device) -> Result<()> {
+    let part = || device.zeros((2, 2, 2)).map(|array| twinpath_core::cone::Part { array, first: 0 });
+    let (spacing, poses) = ([1.0; 3], device.zeros((2, Pose::LEN))?);
+    let rays = [Projection::Forward { spacing, heights: [-1, 2] }, Projection::Transposed { spacing }];
+    let mut all = [true, false].map(|is_upright| Projection::Back { is_upright }).into_iter().chain(rays);
+    all.try_for_each(|projection| twinpath_core::cone::project(projection, &mut part()?, &mut part()?, poses.view()))
+}
+
+fn images(device: &Device) -> Result<()> {
+    let voxels = device.zeros::<f32, _>((8, 8, 8))?;
+    voxels.median_filter(&[3; 3], Border::Mirror)?;
+    voxels.affine_transform(&ndarray::Array2::ones((3, 4)), (8, 8, 8), Interpolation::Linear, Border::Zero).map(drop)
 }
 
 fn spectra(device: &Device) -> Result<()> {
@@ -328,6 +347,8 @@ const WORK: &[(&str, Work)] = &[
     ("loads", loads),
     ("rearrangements", rearrangements),
     ("counts", counts),
+    ("projections", projections),
+    ("images", images),
 ];
 
 fn compiles_cleanly(compiler: &Compiler, work: Work) {

@@ -1,5 +1,6 @@
 //! Counting keywords, with an ear for Ctrl-C.
 
+use std::io::BufReader;
 use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -144,6 +145,14 @@ impl Counter {
             let counted = open(&mut file, encoding).and_then(|text| counter.add_reader_with_progress(text, progress));
             counted.map_err(|error| error.context(format_args!("cannot read {name}")))
         });
+        file.raised.map_or(result, Err)
+    }
+
+    /// Takes the bytes of a file object as UTF-8 as they are. It is never asked for only a few.
+    fn add_utf8_stream(&mut self, py: Python<'_>, stream: Py<PyAny>) -> PyResult<()> {
+        let mut file = FileObject::new(stream);
+        let result =
+            self.add(py, |counter, progress| counter.add_reader_with_progress(BufReader::new(&mut file), progress));
         file.raised.map_or(result, Err)
     }
 

@@ -37,7 +37,7 @@ impl Read for FileObject {
     }
 }
 
-/// The text of each piece, read as a file's would be, and a line feed after it.
+/// The text of each piece, read as a file's would be, and a NUL after it, which ends a match.
 pub(crate) struct Joined<'a> {
     pieces: slice::Iter<'a, PyBackedBytes>,
     encoding: Option<Encoding>,
@@ -59,7 +59,7 @@ impl Read for Joined<'_> {
         let Some(text) = self.current.as_mut().filter(|_| !buffer.is_empty()) else { return Ok(0) };
         let count = text.read(buffer)?;
         if count == 0 {
-            (self.current, buffer[0]) = (None, b'\n');
+            (self.current, buffer[0]) = (None, 0);
         }
         Ok(count.max(1))
     }

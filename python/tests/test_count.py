@@ -23,6 +23,18 @@ def test_text_in_memory(backend, kind):
     assert list(counts.items()) == list(COUNTS.items())
 
 
+def test_a_phrase_crosses_lines_but_not_the_end_of_a_row(backend):
+    keywords, lines = ["New York", "don't", "北京"], ["in New\n", "York don’t 在北京"]
+    for whole in ["".join(lines), io.StringIO("".join(lines)), io.BytesIO("".join(lines).encode())]:
+        assert list(twinpath.count(whole, keywords, backend=backend).values()) == [1, 1, 1]
+    for rows in [lines, [line.encode() for line in lines], pa.array(lines)]:
+        assert list(twinpath.count(rows, keywords, backend=backend).values()) == [0, 1, 1]
+
+
+def test_apostrophes_in_a_book(backend, data):
+    assert twinpath.count(data / "text/alice_en.txt", ["don't"], backend=backend) == {"don't": 61}
+
+
 @pytest.mark.parametrize("word", ["cat", "café"])
 def test_a_long_string(backend, word):
     assert twinpath.count(f"{word} dog " * 600_000, [word], backend=backend) == {word: 600_000}
@@ -154,7 +166,7 @@ def test_a_file_object_gives_slots_and_its_own_exceptions():
         (TEXT, "cat", {}, "a list of strings, not a str"),
         (TEXT, [b"cat"], {}, "each keyword must be a str"),
         (TEXT, [], {}, "empty"),
-        (TEXT, ["don't"], {}, r"can never match.*`word_chars=`"),
+        (TEXT, ["cat", " "], {}, "keyword number 2 is empty"),
         (TEXT, ["cat"], {"split": "lines"}, 'not "lines"'),
         (TEXT, ["cat"], {"streams": -1}, "streams must be a whole number"),
         (TEXT, ["cat"], {"streams": 65}, "from 1 to 64"),

@@ -178,6 +178,11 @@ def test_counts_are_sparks_own(spark):
     assert count(df, "text", ["dog's", "CAT"], word_chars="'", case_sensitive=True) == {"dog's": found["dog"], "CAT": 0}
 
 
+def test_phrases_end_with_their_rows(spark):
+    df = spark.createDataFrame([("New  York, new",), ("York 在北京",)], "text string").coalesce(1)
+    assert count(df, "text", ["new york", "北京"]) == {"new york": 1, "北京": 1}
+
+
 def failing_once(df, marker):
     """The same rows, but the first try at one partition breaks off after some batches."""
 
@@ -217,7 +222,7 @@ def test_a_task_that_is_retried_counts_once(spark, tmp_path):
         (lambda df: count(df, "txet", ["cat"]), twinpath.InputError, "did you mean `text`"),
         (lambda df: count(df, "a", ["cat"]), twinpath.InputError, "holds int, not strings"),
         (lambda df: count(df, "twice", ["cat"]), twinpath.InputError, "two columns"),
-        (lambda df: count(df, "text", ["two words"]), twinpath.InputError, "can never match"),
+        (lambda df: count(df, "text", [" "]), twinpath.InputError, "can never match"),
     ],
 )
 def test_mistakes_fail_on_the_driver_before_any_job(spark, call, error, message):

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 
-use twinpath::{CountOptions, ErrorKind, Keywords, Result, Split, WordRule};
+use twinpath::{CountOptions, ErrorKind, Keywords, Result, WordRule};
 
 use crate::{assert_error, on_each_device};
 
@@ -29,17 +29,11 @@ fn counts_add_up_and_the_end_of_a_text_ends_a_word() {
 
 #[test]
 fn a_keyword_that_can_never_match_is_named() {
-    let advice = "make it a word character with the option `word_chars`, or give the option `split = whitespace`";
-    let message = format!("the keyword `don't` can never match, because `'` (U+0027) ends a word; {advice}");
-    assert_error(keywords(&["cat", "don't"]), ErrorKind::InvalidArgument, &message);
-    assert_error(
-        Keywords::new(["New York"], &WordRule::new().split(Split::Whitespace)),
-        ErrorKind::InvalidArgument,
-        "the keyword `New York` can never match, because ` ` (U+0020) ends a word; only single words are counted, so \
-         list each word by itself",
-    );
+    let message = "the keyword `a\\0b` can never match, because a NUL ends every match; leave it out";
+    assert_error(keywords(&["cat", "a\0b"]), ErrorKind::InvalidArgument, message);
     let message = "keyword number 2 is empty, so it can never match; leave it out";
     assert_error(keywords(&["cat", ""]), ErrorKind::InvalidArgument, message);
+    assert_error(keywords(&["cat", " \t"]), ErrorKind::InvalidArgument, message);
     assert_error(keywords(&[]), ErrorKind::Empty, "the list of keywords is empty; give at least one");
     let message = format!("the keyword `{}…` has 1026 bytes, and the limit is 1024; leave it out", "я".repeat(24));
     assert_error(keywords(&[&"я".repeat(513)]), ErrorKind::TooLarge, &message);

@@ -8,15 +8,19 @@ use crate::simd::Simd;
 pub(super) const SPAN: usize = 64;
 
 /// A bit for each byte, the first lowest.
-#[derive(Default)]
 pub(super) struct Masks {
+    /// With those that stand alone.
     pub(super) in_words: u64,
+    pub(super) alone: u64,
     pub(super) beyond_ascii: u64,
 }
 
+/// A set of ASCII characters: bit `byte / 16` of element `byte % 16`.
+type Members = [u8; 16];
+
 pub(super) struct Classifier {
-    /// Bit `byte / 16` of element `byte % 16` is set for a word character.
-    word_bits: [u8; 16],
+    in_words: Members,
+    alone: Option<Members>,
     /// What turns a capital into its folded form.
     case_bit: u8,
     #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
@@ -25,13 +29,17 @@ pub(super) struct Classifier {
 
 impl Classifier {
     pub(super) fn new(job: &CountKeywords<'_>, simd: Simd) -> Self {
-        let mut word_bits = [0; 16];
-        // In slots, NUL is padding.
-        for byte in u8::from(job.width.is_some())..128 {
-            let in_words = job.table.characters().class(byte.into()) != Characters::SEPARATOR;
-            word_bits[usize::from(byte % 16)] |= u8::from(in_words) << (byte / 16);
-        }
-        Self { word_bits, case_bit: if job.table.folds_case { 0x20 } else { 0 }, simd }
+        let members = |is_member: fn(u32) -> bool| {
+            let mut members = [0; 16];
+            for byte in 0..128_u8 {
+                members[usize::from(byte % 16)] |=
+                    u8::from(is_member(job.table.characters().class(byte.into()))) << (byte / 16);
+            }
+            members
+        };
+        let alone = Some(members(|class| class == Characters::ALONE)).filter(|alone| *alone != [0; 16]);
+        let case_bit = if job.table.folds_case { 0x20 } else { 0 };
+        Self { in_words: members(|class| class >= Characters::ALONE), alone, case_bit, simd }
     }
 
     /// Also copies the bytes to `folded`, with ASCII letters folded.
@@ -40,36 +48,47 @@ impl Classifier {
         for (folded, byte) in folded.iter_mut().zip(bytes) {
             *folded = byte | if byte.is_ascii_uppercase() { self.case_bit } else { 0 };
         }
+        let [in_words, beyond_ascii] = self.masks(&self.in_words, bytes);
+        let alone = match &self.alone {
+            Some(members) => self.masks(members, bytes)[0],
+            None => 0,
+        };
+        Masks { in_words, alone, beyond_ascii }
+    }
+
+    /// The members, and the bytes beyond ASCII.
+    #[inline(always)]
+    fn masks(&self, members: &Members, bytes: &[u8; SPAN]) -> [u64; 2] {
         #[cfg(target_arch = "x86_64")]
         if self.simd.level() != crate::SimdLevel::Portable {
             // SAFETY: every other level includes AVX2, and a `Simd` holds only one that was detected.
-            return unsafe { self.masks_avx2(bytes) };
+            return unsafe { masks_avx2(members, bytes) };
         }
-        let flags = bytes.map(|byte| (u32::from(self.word_bits[usize::from(byte % 16)]) >> (byte / 16)) as u8);
-        Masks { in_words: gather_bit(&flags, 0), beyond_ascii: gather_bit(bytes, 7) }
+        let flags = bytes.map(|byte| (u32::from(members[usize::from(byte % 16)]) >> (byte / 16)) as u8);
+        [gather_bit(&flags, 0), gather_bit(bytes, 7)]
     }
+}
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    #[inline]
-    fn masks_avx2(&self, bytes: &[u8; SPAN]) -> Masks {
-        use std::arch::x86_64::*;
-        // SAFETY: the array has the 16 bytes that are loaded.
-        let word_bits = _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(self.word_bits.as_ptr().cast()) });
-        let powers_of_two = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
-        let mut masks = Masks::default();
-        for half in [0, 32] {
-            // SAFETY: 32 bytes follow `half`.
-            let bytes = unsafe { _mm256_loadu_si256(bytes[half..].as_ptr().cast()) };
-            let high_nibbles = _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), _mm256_set1_epi8(15));
-            let bit = _mm256_shuffle_epi8(powers_of_two, high_nibbles);
-            // The shuffle gives 0 for a byte beyond ASCII.
-            let in_words = _mm256_cmpeq_epi8(_mm256_and_si256(_mm256_shuffle_epi8(word_bits, bytes), bit), bit);
-            masks.in_words |= u64::from(_mm256_movemask_epi8(in_words) as u32) << half;
-            masks.beyond_ascii |= u64::from(_mm256_movemask_epi8(bytes) as u32) << half;
-        }
-        masks
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+fn masks_avx2(members: &Members, bytes: &[u8; SPAN]) -> [u64; 2] {
+    use std::arch::x86_64::*;
+    // SAFETY: the array has the 16 bytes that are loaded.
+    let members = _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(members.as_ptr().cast()) });
+    let powers_of_two = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+    let mut masks = [0; 2];
+    for half in [0, 32] {
+        // SAFETY: 32 bytes follow `half`.
+        let bytes = unsafe { _mm256_loadu_si256(bytes[half..].as_ptr().cast()) };
+        let high_nibbles = _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), _mm256_set1_epi8(15));
+        let bit = _mm256_shuffle_epi8(powers_of_two, high_nibbles);
+        // The shuffle gives 0 for a byte beyond ASCII.
+        let is_member = _mm256_cmpeq_epi8(_mm256_and_si256(_mm256_shuffle_epi8(members, bytes), bit), bit);
+        masks[0] |= u64::from(_mm256_movemask_epi8(is_member) as u32) << half;
+        masks[1] |= u64::from(_mm256_movemask_epi8(bytes) as u32) << half;
     }
+    masks
 }
 
 /// Collects one bit of each byte. The multiplication moves eight of them into the top byte.

@@ -1,6 +1,7 @@
 //! Counting keywords. Each task keeps the counts that it meets most to itself, and adds them to the shared ones last.
 
 mod classify;
+mod text;
 mod tile;
 
 use std::ops::Range;
@@ -22,11 +23,11 @@ const MOST_KEPT: usize = 1 << 14;
 const COST_PER_BYTE: usize = 4;
 
 pub(crate) fn run(backend: &CpuBackend, job: &CountKeywords<'_>) {
-    let slots = job.table.slots as usize;
+    let len = job.table.counts as usize + 1;
     // SAFETY: the core checked the range, and nothing writes the text meanwhile.
     let text = unsafe { slice::from_raw_parts(job.text.address() as *const u8, job.len) };
     // SAFETY: these are that many aligned u64s, which meanwhile only other counts touch, and in the same way.
-    let counts = unsafe { slice::from_raw_parts(job.counts.address() as *const AtomicU64, slots + 1) };
+    let counts = unsafe { slice::from_raw_parts(job.counts.address() as *const AtomicU64, len) };
     backend.workers.split(job.starts.len(), COST_PER_BYTE, &|part| {
         let (part, mut tile) =
             (job.starts.start + part.start..job.starts.start + part.end, Tile::new(job, text, backend.simd));
@@ -52,10 +53,15 @@ fn count(tile: &mut Tile<'_>, part: Range<usize>, counts: &[AtomicU64]) {
         let (mask, mut hits) = (kept.len() - 1, [0; TILE]);
         for range in pieces(part, TILE) {
             let mut found = 0;
-            tile.scan(range, |slot, is_keyword| {
-                hits[found % TILE] = slot;
-                found += usize::from(is_keyword);
-            });
+            tile.scan(
+                range,
+                #[inline(always)]
+                |slot, is_keyword| match hits.get_mut(found) {
+                    Some(hit) => (*hit, found) = (slot, found + usize::from(is_keyword)),
+                    // Phrases overlap, so there may be more than the tile has bytes.
+                    None => add(slot as usize, is_keyword.into()),
+                },
+            );
             for &hit in &hits[..found] {
                 let (slot, count) = &mut kept[hit as usize & mask];
                 if *slot != hit as usize {

@@ -1,7 +1,7 @@
 //! Finding the keywords in a few kilobytes of text.
 //!
 //! One pass folds the text and marks its words in bit masks. A second looks each word up, with no branch that depends
-//! on what it finds. The rare word that this cannot handle is read again, character by character.
+//! on what it finds. The rare word that this cannot handle is read again, and so is what follows a phrase's first word.
 
 use std::num::NonZero;
 use std::ops::Range;
@@ -9,6 +9,7 @@ use std::ops::Range;
 use twinpath_core::backend::{Characters, CountKeywords, KeywordTable};
 
 use super::classify::{Classifier, SPAN};
+use super::text::{Text, decode};
 use crate::simd::Simd;
 
 /// The bytes that a tile answers for. It also looks at a span before them and one after.
@@ -29,8 +30,7 @@ static PADDING: [u128; KeywordTable::BLOCK] = {
 };
 
 pub(super) struct Tile<'a> {
-    job: &'a CountKeywords<'a>,
-    text: &'a [u8],
+    text: Text<'a>,
     classifier: Classifier,
     folded: [[u8; SPAN]; SPANS],
     /// The first bytes of words, and their other bytes.
@@ -41,14 +41,15 @@ pub(super) struct Tile<'a> {
     /// The place, the length and the class of each character beyond ASCII that folding changes.
     changes: Vec<(usize, usize, u32)>,
     word: Vec<u8>,
+    /// The slot, the place in the tile and the length of each word that may start a phrase.
+    roots: Vec<(u32, u16, u16)>,
     pub(super) invalid_bytes: u64,
 }
 
 impl<'a> Tile<'a> {
     pub(super) fn new(job: &'a CountKeywords<'a>, text: &'a [u8], simd: Simd) -> Self {
         Self {
-            job,
-            text,
+            text: Text { job, bytes: text },
             classifier: Classifier::new(job, simd),
             folded: [[0; SPAN]; SPANS],
             starts: [0; SPANS],
@@ -56,16 +57,47 @@ impl<'a> Tile<'a> {
             shrinks: false,
             changes: Vec::new(),
             word: Vec::new(),
+            roots: vec![
+                Default::default();
+                if job.table.phrases().is_some() { job.starts.len().min(TILE) + 1 } else { 0 }
+            ],
             invalid_bytes: 0,
         }
     }
 
-    /// Gives `found` a slot for the words that start in `range`, which is no longer than a tile, and whether the word
-    /// is that slot's keyword. A word that is none may be left out.
+    /// Gives `found` a count for the keywords that start in `range`, which is no longer than a tile, and true. It may
+    /// give others, and false.
     #[inline(always)]
     pub(super) fn scan(&mut self, range: Range<usize>, mut found: impl FnMut(u32, bool)) {
         self.mark_words(range.clone());
-        let (probe, spans) = (self.job.table.prober(), (range.len().div_ceil(SPAN) + 1).min(SPANS - 1));
+        let Some(phrases) = self.text.job.table.phrases() else {
+            return self.find_words(
+                range,
+                #[inline(always)]
+                |slot, is_key, _, _| found(slot, is_key),
+            );
+        };
+        let (mut roots, mut count) = (std::mem::take(&mut self.roots), 0);
+        self.find_words(
+            range.clone(),
+            #[inline(always)]
+            |slot, is_key, at, len| {
+                found(slot, is_key);
+                roots[count] = (slot, at as u16, len as u16);
+                count += usize::from(is_key & phrases.is_root(slot));
+            },
+        );
+        for &(slot, at, len) in &roots[..count] {
+            self.text
+                .follow(phrases, slot, [range.start + usize::from(at) - SPAN, len.into()], |count| found(count, true));
+        }
+        self.roots = roots;
+    }
+
+    /// Gives a slot for the words, whether the word is its key, and the word's place in the tile and its length.
+    #[inline(always)]
+    fn find_words(&mut self, range: Range<usize>, mut found: impl FnMut(u32, bool, usize, usize)) {
+        let (probe, spans) = (self.text.job.table.prober(), (range.len().div_ceil(SPAN) + 1).min(SPANS - 1));
         let mut unusual = [0; SPANS];
         for (span, unusual) in (1..spans).zip(&mut unusual[1..]) {
             let continues = self.continues_after(span);
@@ -84,14 +116,15 @@ impl<'a> Tile<'a> {
                 (starts, own_lasts) = (starts & (starts - 1), own_lasts & own_lasts.wrapping_sub(1));
                 let block = u128::from_le_bytes(*text[first..].first_chunk().expect("a span follows"));
                 let (slot, is_keyword) = probe(block | PADDING[last.wrapping_sub(first) % KeywordTable::BLOCK]);
-                found(slot, is_keyword);
+                found(slot, is_keyword, span * SPAN + first, last.wrapping_sub(first).wrapping_add(1));
             }
         }
         for (span, mut starts) in unusual.into_iter().enumerate() {
             while starts != 0 {
                 let bit = starts.trailing_zeros() as usize;
                 let (at, len) = (span * SPAN + bit, ((self.continues_after(span) >> bit) as u64).trailing_ones() + 1);
-                self.find_unusual(at, len as usize, range.start + at - SPAN).inspect(|&slot| found(slot, true));
+                self.find_unusual(at, len as usize, range.start + at - SPAN)
+                    .inspect(|&(slot, len)| found(slot, true, at, len));
                 starts &= starts - 1;
             }
         }
@@ -105,9 +138,9 @@ impl<'a> Tile<'a> {
 
     #[inline(always)]
     fn mark_words(&mut self, range: Range<usize>) {
-        let (text, characters) = (self.text, self.job.table.characters());
+        let (text, characters) = (self.text.bytes, self.text.job.table.characters());
         // What the span before leaves: whether it ended in a word, and the bytes of a character that spill over.
-        let (mut last_in_word, mut spilled_in_words, mut spilled_valid) = (0, 0, 0);
+        let (mut last_in_word, mut spilled_in_words, mut spilled_valid, mut spilled_borders) = (0, 0, 0, 0);
         self.shrinks = false;
         for span in 0..range.len().div_ceil(SPAN) + 2 {
             // It wraps before the start of the text, where nothing is found.
@@ -118,11 +151,13 @@ impl<'a> Tile<'a> {
             };
             let owned = if span == 0 { 0 } else { low_bits(range.end.saturating_sub(first)) };
             let (mut in_words, mut valid) = (u128::from(masks.in_words | spilled_in_words), u128::from(spilled_valid));
+            // Before and after each character that stands alone.
+            let mut borders = u128::from(masks.alone | spilled_borders) | u128::from(masks.alone) << 1;
             let mut unread = masks.beyond_ascii & !spilled_valid;
             while unread != 0 {
                 let bit = unread.trailing_zeros() as usize;
                 let position = first.wrapping_add(bit);
-                let Some(character) = decode(&text[position..self.slot_end(position)]) else {
+                let Some(character) = decode(self.text.from(position)) else {
                     unread &= unread - 1;
                     continue;
                 };
@@ -130,14 +165,17 @@ impl<'a> Tile<'a> {
                 let class = characters.class(character);
                 valid |= bits;
                 unread &= !(bits as u64);
-                in_words |= if class == Characters::SEPARATOR { 0 } else { bits };
+                in_words |= if class < Characters::ALONE { 0 } else { bits };
+                borders |= if class == Characters::ALONE { bits ^ bits << 1 } else { 0 };
                 if class > Characters::UNCHANGED {
                     self.changes.push((span * SPAN + bit, character.len_utf8(), class));
                 }
             }
             (spilled_in_words, spilled_valid) = ((in_words >> SPAN) as u64, (valid >> SPAN) as u64);
+            spilled_borders = (borders >> SPAN) as u64;
             let in_words = in_words as u64;
-            self.continues[span] = in_words & (in_words << 1 | last_in_word) & !self.slot_starts(first);
+            self.continues[span] =
+                in_words & (in_words << 1 | last_in_word) & !(self.slot_starts(first) | borders as u64);
             self.starts[span] = in_words & !self.continues[span] & owned;
             self.invalid_bytes += u64::from((masks.beyond_ascii & !(valid as u64) & owned).count_ones());
             last_in_word = in_words >> (SPAN - 1);
@@ -153,39 +191,22 @@ impl<'a> Tile<'a> {
     /// A bit for each byte of the span at `first` that starts a slot.
     #[inline(always)]
     fn slot_starts(&self, first: usize) -> u64 {
-        let Some(width) = self.job.width.map(NonZero::get) else { return 0 };
-        let next = (-(self.job.phase as i128) - first as isize as i128).rem_euclid(width as i128) as usize;
+        let Some(width) = self.text.job.width.map(NonZero::get) else { return 0 };
+        let next = (-(self.text.job.phase as i128) - first as isize as i128).rem_euclid(width as i128) as usize;
         (next..SPAN).step_by(width).fold(0, |bits, bit| bits | 1 << bit)
-    }
-
-    /// Where the slot that holds `position` ends, or else the text.
-    #[inline(always)]
-    fn slot_end(&self, position: usize) -> usize {
-        let left = self.job.width.map_or(usize::MAX, |width| width.get() - (position + self.job.phase) % width);
-        self.text.len().min(position.saturating_add(left))
     }
 
     /// `at` and `len` are in the tile, and `position` in the text.
     #[inline(never)]
-    fn find_unusual(&mut self, at: usize, len: usize, position: usize) -> Option<u32> {
-        let table = self.job.table;
+    fn find_unusual(&mut self, at: usize, len: usize, position: usize) -> Option<(u32, usize)> {
+        let table = self.text.job.table;
         if !self.shrinks && len.min(LONGEST_IN_TILE + 1) > table.longest {
             return None;
         }
         if !self.shrinks && len <= LONGEST_IN_TILE {
-            return table.find(&self.folded.as_flattened()[at..][..len]);
+            return Some((table.find(&self.folded.as_flattened()[at..][..len])?, len));
         }
-        let mut rest = &self.text[position..self.slot_end(position)];
-        self.word.clear();
-        while let Some(character) = decode(rest).filter(|&character| character != '\0' || self.job.width.is_none())
-            && table.characters().fold_into(character, &mut self.word)
-        {
-            if self.word.len() > table.longest {
-                return None;
-            }
-            rest = &rest[character.len_utf8()..];
-        }
-        table.find(&self.word)
+        self.text.find_word(position, &mut self.word)
     }
 }
 
@@ -198,20 +219,4 @@ fn low_bits(count: usize) -> u64 {
 #[cold]
 fn at_edge(text: &[u8], first: usize) -> [u8; SPAN] {
     std::array::from_fn(|index| text.get(first.wrapping_add(index)).copied().unwrap_or(b'\n'))
-}
-
-/// The well-formed character that `bytes` start with, if any.
-#[inline(always)]
-fn decode(bytes: &[u8]) -> Option<char> {
-    let join = |lead: u8, rest: &[u8], least: u32| {
-        let code = rest.iter().fold(u32::from(lead), |code, &byte| code << 6 | u32::from(byte & 0x3f));
-        char::from_u32(code).filter(|_| code >= least && rest.iter().all(|byte| byte & 0xc0 == 0x80))
-    };
-    match *bytes {
-        [lead @ 0xc0..0xe0, a, ..] => join(lead & 0x1f, &[a], 0x80),
-        [lead @ 0xe0..0xf0, a, b, ..] => join(lead & 0x0f, &[a, b], 0x800),
-        [lead @ 0xf0..0xf8, a, b, c, ..] => join(lead & 0x07, &[a, b, c], 0x1_0000),
-        [lead @ 0..0x80, ..] => Some(lead.into()),
-        _ => None,
-    }
 }

@@ -6,7 +6,9 @@ mod complex;
 mod convolve;
 mod copy;
 mod count;
+mod ct;
 mod fft;
+mod images;
 mod map;
 mod math;
 mod matmul;
@@ -39,6 +41,8 @@ pub(crate) fn run(bench: &Bench) -> Outcome {
     complex::run(bench)?;
     fft::run(bench)?;
     convolve::run(bench)?;
+    images::run(bench)?;
+    ct::run(bench)?;
     matmul::run(bench)?;
     order::run(bench)?;
     matrices::run(bench)?;

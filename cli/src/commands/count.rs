@@ -18,7 +18,7 @@ use crate::output::print;
 use crate::progress::Progress;
 use crate::session::Session;
 
-/// Count how often each keyword occurs as a whole word in text
+/// Count how often each word or phrase occurs in text
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("list").required(true).multiple(true))]
 pub(crate) struct Count {
@@ -66,7 +66,7 @@ pub(crate) struct Count {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum SplitAt {
-    /// At everything but letters, digits, marks and _
+    /// At everything but letters, digits, marks and _, and between the characters of Chinese, Japanese, Thai and the like
     Words,
     /// At white space alone
     Whitespace,

@@ -94,7 +94,8 @@ impl Eval {
         let files = named.iter().map(|&(name, index)| (name, &readers[index]));
         let operands = Operands::new(&formula, files, &DeviceOptions::new().threads(1).open(Backend::Cpu)?);
         if !self.ignore_geometry {
-            let advice = "resample one onto the other, or match voxels by index all the same with --ignore-geometry";
+            let advice = "bring one onto the other's voxels with `twinpath volume resample --like`, or match voxels by \
+                          index all the same with --ignore-geometry";
             operands.check_geometry().map_err(|error| Failure::Failed(format!("{error}\n{advice}")))?;
         }
         let (device, arrays) = files::load(session, choice::ADD, readers, &progress)?;

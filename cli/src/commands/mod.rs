@@ -2,8 +2,10 @@
 
 mod cache;
 mod count;
+mod ct;
 mod devices;
 mod eval;
+mod fingerprint;
 mod matvec;
 mod selftest;
 mod stats;
@@ -17,10 +19,12 @@ use crate::session::Session;
 pub(crate) enum Command {
     Devices(devices::Devices),
     Selftest(selftest::Selftest),
+    Fingerprint(fingerprint::Fingerprint),
     Eval(eval::Eval),
     Stats(stats::Stats),
     Matvec(matvec::Matvec),
     Volume(volume::Volume),
+    Ct(ct::Ct),
     Count(count::Count),
     Table(table::Table),
     Cache(cache::Cache),
@@ -31,10 +35,12 @@ impl Command {
         match self {
             Self::Devices(command) => command.run(session),
             Self::Selftest(command) => command.run(session),
+            Self::Fingerprint(command) => command.run(session),
             Self::Eval(command) => command.run(session),
             Self::Stats(command) => command.run(session),
             Self::Matvec(command) => command.run(session),
             Self::Volume(command) => command.run(session),
+            Self::Ct(command) => command.run(session),
             Self::Count(command) => command.run(session),
             Self::Table(command) => command.run(session),
             Self::Cache(command) => command.run(),

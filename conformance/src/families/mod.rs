@@ -6,13 +6,16 @@
 mod axes;
 mod casts;
 mod complex;
+mod cone;
 mod convolutions;
 mod count;
 mod elementwise;
 mod expressions;
 mod fft;
+mod fingerprint;
 mod fusion;
 mod gather;
+mod images;
 mod loads;
 mod math;
 mod matmul;
@@ -60,8 +63,11 @@ const ALL: &[Family] = &[
     Family { name: "matmul", plan: matmul::plan },
     Family { name: "random", plan: random::plan },
     Family { name: "count", plan: count::plan },
+    Family { name: "images", plan: images::plan },
+    Family { name: "cone", plan: cone::plan },
     Family { name: "replay", plan: replay::plan },
     Family { name: "threads", plan: threads::plan },
+    Family { name: "fingerprint", plan: fingerprint::plan },
 ];
 
 /// The checks of one family of operations.

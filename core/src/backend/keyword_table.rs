@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use super::characters::Characters;
+use super::phrases::{PhraseTree, Phrases};
 use crate::error::{Result, bail};
 
 const BLOCK: usize = KeywordTable::BLOCK;
@@ -11,41 +13,7 @@ const BLOCK_WORDS: usize = BLOCK / 4;
 const PILOTS: u32 = 1 << 16;
 const SEEDS: u64 = 32;
 
-/// The class of every character under one rule.
-///
-/// A class is [`SEPARATOR`](Self::SEPARATOR), [`UNCHANGED`](Self::UNCHANGED), or the UTF-8 of the character that it
-/// folds to, first byte lowest. That is never longer than the character itself.
-#[derive(Clone, Copy, Debug)]
-pub struct Characters<'a>(pub(crate) &'a [u32]);
-
-impl Characters<'_> {
-    /// The class of a character that ends words.
-    pub const SEPARATOR: u32 = 0;
-    /// The class of a word character that folds to itself.
-    pub const UNCHANGED: u32 = 1;
-    /// The code points that share an element of the table's index.
-    pub(crate) const BLOCK: usize = 256;
-
-    /// Element `code / 256` of the table tells where the classes of that block of 256 code points start.
-    #[inline(always)]
-    pub fn class(self, character: char) -> u32 {
-        let code = character as usize;
-        self.0[self.0[code / Self::BLOCK] as usize + code % Self::BLOCK]
-    }
-
-    /// Appends the folded character to `word`, or gives false if it separates words.
-    #[inline]
-    pub fn fold_into(self, character: char, word: &mut Vec<u8>) -> bool {
-        match self.class(character) {
-            Self::SEPARATOR => return false,
-            Self::UNCHANGED => word.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-            folded => word.extend_from_slice(&folded.to_le_bytes()[..folded.ilog2() as usize / 8 + 1]),
-        }
-        true
-    }
-}
-
-/// The folded spellings of a set of keywords, and the rule's [`Characters`], in one array of 32-bit words.
+/// The folded first words of a set of keywords, its [`Characters`] and its [`Phrases`], in one array of 32-bit words.
 ///
 /// A key is cut into blocks of 16 bytes, and the last is padded with 0xFF, which UTF-8 never holds. The array starts
 /// with a block for each slot. That is the key itself if it has one block, so that finding it confirms it. For a
@@ -64,6 +32,14 @@ pub struct KeywordTable {
     pub pilots_at: usize,
     /// The index at which the table of [`Characters`] starts.
     pub characters_at: usize,
+    /// The index at which the [`Phrases`] start. It is that of a block.
+    pub phrases_at: usize,
+    /// Their places for edges, or 0 if every keyword is one word.
+    pub edges: u32,
+    /// One for each slot, and then one for each phrase.
+    pub counts: u32,
+    /// Whether any character stands [alone](Characters::ALONE).
+    pub has_alone: bool,
     /// The seeds of the hash.
     pub seeds: [u64; 2],
     /// The bytes of the longest key.
@@ -78,28 +54,58 @@ impl KeywordTable {
     /// The first word of a slot whose key has several blocks. No UTF-8 starts so.
     pub const LONG: u32 = 0xffff_fffe;
 
-    /// Gives the table, and the slot of each key. The keys are distinct and not empty.
-    pub(crate) fn new(keys: &[&[u8]], characters: &[u32], folds_case: bool) -> Result<(Self, Vec<u32>)> {
-        let count = keys.len() as u32;
-        let (slots, buckets) = (count + count / 4 + 1, count / 3 + 1);
-        let pilots_at = slots as usize * BLOCK_WORDS;
-        let longest = keys.iter().map(|key| key.len()).max().unwrap_or(0);
-        let mut table =
-            Self { words: Vec::new(), slots, buckets, pilots_at, characters_at: 0, seeds: [0; 2], longest, folds_case };
+    /// Gives the table, and the slot of each key. The keys are not empty.
+    pub(crate) fn new<'k>(
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+        characters: &[u32],
+        [folds_case, has_alone]: [bool; 2],
+    ) -> Result<(Self, Vec<u32>)> {
+        let longest = keys.clone().map(<[u8]>::len).max().unwrap_or(0);
         for attempt in 1..=SEEDS {
-            table.seeds =
-                [0x9e37_79b9_7f4a_7c15_u64, 0xbf58_476d_1ce4_e5b9].map(|odd| odd.wrapping_mul(2 * attempt - 1));
-            let hashes: Vec<_> = keys.iter().map(|key| table.hash(key)).collect();
-            if let Some(pilots) = table.find_pilots(&hashes) {
-                table.words = vec![u32::MAX; pilots_at];
-                table.words.extend(pilots);
-                let slots = table.store(keys, &hashes);
-                table.characters_at = table.words.len();
-                table.words.extend_from_slice(characters);
+            let seeds = [0x9e37_79b9_7f4a_7c15_u64, 0xbf58_476d_1ce4_e5b9].map(|odd| odd.wrapping_mul(2 * attempt - 1));
+            let hashes = Vec::from_iter(keys.clone().map(|key| hash(seeds, key)));
+            let mut distinct = hashes.clone();
+            distinct.sort_unstable();
+            distinct.dedup();
+            let count = distinct.len() as u32;
+            let (slots, buckets) = (count + count / 4 + 1, count / 3 + 1);
+            let Some(pilots) = find_pilots(distinct, slots, buckets) else { continue };
+            let pilots_at = slots as usize * BLOCK_WORDS;
+            let mut words = Vec::with_capacity(pilots_at + pilots.len() + BLOCK_WORDS + characters.len());
+            words.resize(pilots_at, u32::MAX);
+            words.extend(pilots);
+            let (characters_at, phrases_at, edges, counts) = (words.len(), 0, 0, slots);
+            words.extend_from_slice(characters);
+            let mut table = Self {
+                words,
+                slots,
+                buckets,
+                pilots_at,
+                characters_at,
+                phrases_at,
+                edges,
+                counts,
+                has_alone,
+                seeds,
+                longest,
+                folds_case,
+            };
+            if let Some(slots) = table.store(keys.clone(), &hashes) {
                 return Ok((table, slots));
             }
         }
-        bail!(InvalidArgument, "no hash tells these {count} keywords apart; count them in two sets")
+        bail!(InvalidArgument, "no hash tells these {} keywords apart; count them in two sets", keys.count())
+    }
+
+    pub(crate) fn add_phrases(&mut self, tree: PhraseTree) {
+        (self.phrases_at, self.edges, self.counts) = (self.words.len(), tree.edges, tree.counts);
+        self.words.extend(tree.words);
+    }
+
+    /// `None` if every keyword is one word.
+    #[inline(always)]
+    pub fn phrases(&self) -> Option<Phrases<'_>> {
+        (self.edges > 0).then(|| Phrases { words: &self.words[self.phrases_at..], edges: self.edges })
     }
 
     /// The rule's classes.
@@ -129,13 +135,17 @@ impl KeywordTable {
     /// The slot of a folded word, which is not empty, if it is a key.
     #[inline]
     pub fn find(&self, word: &[u8]) -> Option<u32> {
-        let hash = self.hash(word);
-        let slot = self.slot(hash);
+        let hash = hash(self.seeds, word);
+        Some(self.slot(hash)).filter(|&slot| self.holds(slot, word, hash))
+    }
+
+    #[inline]
+    fn holds(&self, slot: u32, word: &[u8], hash: u64) -> bool {
         let (first, count) = match self.words[slot as usize * BLOCK_WORDS..][..BLOCK_WORDS] {
             [Self::LONG, low_hash, first, count] if low_hash == hash as u32 => (first as usize, count as usize),
             _ => (slot as usize, 1),
         };
-        blocks(word).eq((first..first + count).map(|index| self.block(index))).then_some(slot)
+        blocks(word).eq((first..first + count).map(|index| self.block(index)))
     }
 
     #[inline(always)]
@@ -143,41 +153,24 @@ impl KeywordTable {
         joined(&self.words.as_chunks().0[index])
     }
 
-    #[inline]
-    fn hash(&self, word: &[u8]) -> u64 {
-        blocks(word).fold(self.seeds[1], |hash, block| mix(self.seeds[0], hash, block))
-    }
-
     #[inline(always)]
     fn slot(&self, hash: u64) -> u32 {
         steer(hash, self.words[self.pilots_at + bucket_of(hash, self.buckets)], self.slots)
     }
 
-    /// Places the fullest buckets first, while most slots are free.
-    fn find_pilots(&self, hashes: &[u64]) -> Option<Vec<u32>> {
-        let mut hashes = hashes.to_vec();
-        hashes.sort_unstable();
-        let mut buckets: Vec<_> =
-            hashes.chunk_by(|&a, &b| bucket_of(a, self.buckets) == bucket_of(b, self.buckets)).collect();
-        buckets.sort_by_key(|bucket| Reverse(bucket.len()));
-        let (mut pilots, mut taken) = (vec![0; self.buckets as usize], vec![false; self.slots as usize]);
-        for bucket in buckets {
-            let claims_slots = |&pilot: &u32| {
-                let slot = |&hash: &u64| steer(hash, pilot, self.slots) as usize;
-                let clash = bucket.iter().map(slot).position(|slot| std::mem::replace(&mut taken[slot], true));
-                bucket[..clash.unwrap_or(0)].iter().map(slot).for_each(|slot| taken[slot] = false);
-                clash.is_none()
-            };
-            pilots[bucket_of(bucket[0], self.buckets)] =
-                (0..PILOTS).map(|index| index.wrapping_mul(0x85eb_ca6b)).find(claims_slots)?;
-        }
-        Some(pilots)
-    }
-
-    fn store(&mut self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32> {
+    /// Gives the slot of each key, unless two differ and have one hash.
+    fn store<'k>(&mut self, keys: impl Iterator<Item = &'k [u8]>, hashes: &[u64]) -> Option<Vec<u32>> {
         let words = |block: u128| [0, 32, 64, 96].map(|shift| (block >> shift) as u32);
         self.words.resize(self.words.len().next_multiple_of(BLOCK_WORDS), 0);
-        let store = |(key, &hash): (&&[u8], &u64)| {
+        let slots = Vec::from_iter(hashes.iter().map(|&hash| self.slot(hash)));
+        // Apart from the table, which is then only written: waiting for each slot's memory would take far longer.
+        let mut taken = Taken::new(self.slots);
+        for ((key, &hash), &slot) in keys.zip(hashes).zip(&slots) {
+            if taken.has(slot) {
+                self.holds(slot, key, hash).then_some(())?;
+                continue;
+            }
+            taken.flip(slot);
             let entry = if key.len() <= BLOCK {
                 words(padded(key))
             } else {
@@ -185,12 +178,63 @@ impl KeywordTable {
                 self.words.extend(blocks(key).flat_map(words));
                 [Self::LONG, hash as u32, first as u32, key.len().div_ceil(BLOCK) as u32]
             };
-            let slot = self.slot(hash);
-            self.words[slot as usize * BLOCK_WORDS..][..BLOCK_WORDS].copy_from_slice(&entry);
-            slot
-        };
-        keys.iter().zip(hashes).map(store).collect()
+            self.words.as_chunks_mut().0[slot as usize] = entry;
+        }
+        Some(slots)
     }
+}
+
+/// A bit for each slot.
+struct Taken(Vec<u64>);
+
+impl Taken {
+    fn new(slots: u32) -> Self {
+        Self(vec![0; slots.div_ceil(64) as usize])
+    }
+
+    fn has(&self, slot: u32) -> bool {
+        self.0[slot as usize / 64] >> (slot % 64) & 1 == 1
+    }
+
+    fn flip(&mut self, slot: u32) {
+        self.0[slot as usize / 64] ^= 1 << (slot % 64);
+    }
+}
+
+/// Places the fullest buckets first, while most slots are free. The hashes are distinct and in order.
+fn find_pilots(hashes: Vec<u64>, slots: u32, buckets: u32) -> Option<Vec<u32>> {
+    let mut filled = Vec::from_iter(hashes.chunk_by(|&a, &b| bucket_of(a, buckets) == bucket_of(b, buckets)));
+    filled.sort_by_key(|bucket| Reverse(bucket.len()));
+    let (mut pilots, mut taken) = (vec![0; buckets as usize], Taken::new(slots));
+    for bucket in filled {
+        let claims_slots = |&pilot: &u32| {
+            let wanted = || bucket.iter().map(|&hash| steer(hash, pilot, slots));
+            // With no branch for each slot, as most pilots fail here.
+            if wanted().fold(false, |any, slot| any | taken.has(slot)) {
+                return false;
+            }
+            let claimed = wanted()
+                .take_while(|&slot| {
+                    !taken.has(slot) && {
+                        taken.flip(slot);
+                        true
+                    }
+                })
+                .count();
+            if claimed < bucket.len() {
+                wanted().take(claimed).for_each(|slot| taken.flip(slot));
+            }
+            claimed == bucket.len()
+        };
+        pilots[bucket_of(bucket[0], buckets)] =
+            (0..PILOTS).map(|index| index.wrapping_mul(0x85eb_ca6b)).find(claims_slots)?;
+    }
+    Some(pilots)
+}
+
+#[inline]
+fn hash(seeds: [u64; 2], word: &[u8]) -> u64 {
+    blocks(word).fold(seeds[1], |hash, block| mix(seeds[0], hash, block))
 }
 
 #[inline(always)]

@@ -1,6 +1,8 @@
 //! What a backend implements, and the pieces that help with it. Programs that only compute need none of this.
 
 mod buffer;
+mod characters;
+mod cone;
 mod convolve;
 mod count;
 mod evaluation;
@@ -15,6 +17,7 @@ mod map;
 mod matmul;
 mod memory;
 pub mod order;
+mod phrases;
 pub(crate) mod pipeline;
 mod reduce;
 mod scan;
@@ -30,6 +33,8 @@ use std::any::Any;
 
 use self::pipeline::{Operations, Queue};
 pub use buffer::{Buffer, Place, StridedPlace};
+pub use characters::Characters;
+pub use cone::{Pose, Project, Projection, Ray, Stack};
 pub use convolve::{Convolve, VoxelBox};
 pub use count::CountKeywords;
 pub use evaluation::{Evaluation, Input, Source, Table};
@@ -37,10 +42,12 @@ pub use fft::{Fft, Form, Lines};
 pub use gather::Gather;
 pub use host::HostBuffer;
 pub use info::{DeviceInfo, GpuInfo};
-pub use keyword_table::{Characters, KeywordTable};
+pub use keyword_table::KeywordTable;
 pub use map::{Map, MapRows};
 pub use matmul::{Accumulation, MatMul};
 pub use memory::{ByteSize, MemoryLedger, MemoryUsage, Reservation};
+pub(crate) use phrases::PhraseTree;
+pub use phrases::Phrases;
 pub use pipeline::{Block, Pipeline};
 pub use reduce::{Level, Reduce};
 pub use scan::Scan;
@@ -191,6 +198,12 @@ pub unsafe trait ComputeBackend: Any + Send + Sync {
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
         let _ = job;
         Err(unsupported(self, "convolutions"))
+    }
+
+    /// Adds a cone-beam projection of a volume to its views, or one of the views to the volume.
+    fn project(&self, job: &Project<'_>) -> Result<()> {
+        let _ = job;
+        Err(unsupported(self, "cone-beam projections"))
     }
 
     /// Adds the keywords in a text to their counts.

@@ -1,6 +1,7 @@
 //! The weights of a separable convolution.
 
 use crate::error::{Result, bail};
+use crate::ir::UnaryOp;
 use crate::limits::MAX_WEIGHTS;
 
 /// A filter that is the product of three lists of weights, one for each of z, y and x.
@@ -33,7 +34,12 @@ impl SeparableFilter {
     /// The Gaussian of SciPy's `gaussian_filter`, which ends at 4σ. `sigma` is in voxels along z, y and x, and 0
     /// leaves an axis alone.
     pub fn gaussian(sigma: [f64; 3]) -> Result<Self> {
-        let [z, y, x] = sigma.map(gaussian_weights);
+        Self::gaussian_until(sigma, 4.0)
+    }
+
+    /// The same, ending at another multiple of σ: SciPy's `truncate`.
+    pub fn gaussian_until(sigma: [f64; 3], truncate: f64) -> Result<Self> {
+        let [z, y, x] = sigma.map(|sigma| gaussian_weights(sigma, truncate));
         Self::new([&z?, &y?, &x?])
     }
 
@@ -43,19 +49,22 @@ impl SeparableFilter {
     }
 }
 
-fn gaussian_weights(sigma: f64) -> Result<Vec<f64>> {
-    const MAX_SIGMA: usize = MAX_WEIGHTS / 8;
-    if sigma.is_nan() || sigma < 0.0 {
-        bail!(InvalidArgument, "gaussian: sigma must be 0 or more, not {sigma}");
+fn gaussian_weights(sigma: f64, truncate: f64) -> Result<Vec<f64>> {
+    if let Some((name, value)) =
+        [("sigma", sigma), ("truncate", truncate)].into_iter().find(|(_, value)| value.is_nan() || *value < 0.0)
+    {
+        bail!(InvalidArgument, "gaussian: {name} must be 0 or more, not {value}");
     }
-    if sigma > MAX_SIGMA as f64 {
-        bail!(TooLarge, "gaussian: sigma may be at most {MAX_SIGMA} voxels, not {sigma:?}");
+    let most = (MAX_WEIGHTS / 2) as f64 / truncate;
+    if sigma > most {
+        bail!(TooLarge, "gaussian: sigma may be at most {most} voxels, not {sigma:?}");
     }
-    let radius = (4.0 * sigma + 0.5) as i32;
+    let radius = (truncate * sigma + 0.5) as i32;
     if radius == 0 {
         return Ok(vec![1.0]);
     }
-    let bell: Vec<_> = (-radius..=radius).map(|offset| (-0.5 * (f64::from(offset) / sigma).powi(2)).exp()).collect();
+    let bell: Vec<_> =
+        (-radius..=radius).map(|offset| f64::from(offset) / sigma).map(|x| UnaryOp::Exp.of(-0.5 * (x * x))).collect();
     let total: f64 = bell.iter().sum();
     Ok(bell.into_iter().map(|weight| weight / total).collect())
 }

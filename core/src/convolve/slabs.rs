@@ -52,7 +52,8 @@ impl Slabs<'_> {
                 .try_for_each(|index| self.fill(result.index_axis_mut(0, index)?, source.index_axis(0, index)?));
         }
         let shape = last_three(source.shape());
-        while self.least_bytes(shape, &source, &result) > self.room() && self.shrink() {}
+        let room = self.worker.spare_memory()?;
+        while self.least_bytes(shape, &source, &result) > room && self.shrink() {}
         let mut z = 0;
         while z < shape[0] {
             let planes = z..shape[0].min(z + self.size[0]);
@@ -104,11 +105,6 @@ impl Slabs<'_> {
         let converted = if source.dtype() == result.dtype() { 0 } else { input * source.dtype().size() };
         let (output, size) = (self.size[0] * self.size[1] * shape[2], result.dtype().size());
         (input * size) as u64 + converted.max(output * size) as u64
-    }
-
-    fn room(&self) -> u64 {
-        let (ledger, memory) = (self.worker.backend().ledger(), self.worker.info().total_memory);
-        ledger.limit().into_iter().chain(memory).min().unwrap_or(u64::MAX).saturating_sub(ledger.in_use())
     }
 
     /// Whole planes are contiguous, so rows are cut only once a slab is thinner than its halo.

@@ -15,45 +15,73 @@ const BLOCK: usize = Characters::BLOCK;
 /// It folds to ι, which would make the decomposed spelling of `ᾳ` match the different word `αι`.
 const IOTA_SUBSCRIPT: char = '\u{345}';
 
-/// Builds what [`Characters`] reads.
-pub(super) fn table(rule: &WordRule) -> Result<Vec<u32>> {
-    if rule.word_chars.contains(['\n', '\r']) {
-        bail!(
-            InvalidArgument,
-            "a line break always ends a word; take it out of the word characters {:?}",
-            rule.word_chars
-        );
-    }
-    let mut in_words = vec![0_u8; CODE_POINTS];
-    let pattern = match rule.split {
-        Split::Words => r"\w",
-        Split::Whitespace => r"[^\s\u{feff}\x00]",
-    };
-    for range in class(pattern).iter() {
-        in_words[range.start() as usize..=range.end() as usize].fill(1);
-    }
-    rule.word_chars.chars().for_each(|character| in_words[character as usize] = 1);
+/// The scripts that are written without spaces, with the signs that only they use, such as `ー`.
+const UNSPACED: &str = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}[[\p{scx=Han}\p{scx=Kana}\p{scx=Hira}]&&[\u{3000}-\u{10ffff}]]]";
 
-    let mut folds = if rule.case_sensitive { &[][..] } else { folds() };
-    let mut table = vec![0; CODE_POINTS / BLOCK];
-    let mut shareable: Option<&[u8]> = None;
-    for (index, block) in in_words.chunks(BLOCK).enumerate() {
-        let own_folds;
-        (own_folds, folds) = folds.split_at(folds.partition_point(|&(from, _)| from as usize / BLOCK == index));
-        // Most blocks lie in long runs that are all letters or all unassigned.
-        if !own_folds.is_empty() || shareable != Some(block) {
-            table.extend(block.iter().map(|&in_word| u32::from(in_word)));
+/// Builds what [`Characters`] reads.
+pub(super) struct Classes {
+    pub(super) table: Vec<u32>,
+}
+
+impl Classes {
+    pub(super) fn new(rule: &WordRule) -> Result<Self> {
+        if rule.word_chars.contains(['\n', '\r', '\0']) {
+            bail!(
+                InvalidArgument,
+                "a line break or a NUL always ends a word; take it out of the word characters {:?}",
+                rule.word_chars
+            );
         }
-        let start = table.len() - BLOCK;
-        table[index] = start as u32;
-        for &(from, to) in own_folds {
-            let mut bytes = [0; 4];
-            to.encode_utf8(&mut bytes);
-            table[start + from as usize % BLOCK] *= u32::from_le_bytes(bytes);
+        let mut classes = vec![Characters::SEPARATOR as u8; CODE_POINTS];
+        let in_words = match rule.split {
+            Split::Words => &format!(r"[\w--{UNSPACED}]"),
+            Split::Whitespace => r"[^\s\u{feff}\x00]",
+        };
+        for (pattern, own) in [(r"\s", Characters::SPACE), (in_words, Characters::UNCHANGED)] {
+            class(pattern)
+                .iter()
+                .for_each(|range| classes[range.start() as usize..=range.end() as usize].fill(own as u8));
         }
-        shareable = own_folds.is_empty().then_some(block);
+        rule.word_chars.chars().for_each(|character| classes[character as usize] = Characters::UNCHANGED as u8);
+
+        let mut folds = if rule.case_sensitive { &[][..] } else { folds() };
+        let mut table = vec![0; CODE_POINTS / BLOCK];
+        let mut shareable: Option<&[u8]> = None;
+        for (index, block) in classes.chunks(BLOCK).enumerate() {
+            let own_folds;
+            (own_folds, folds) = folds.split_at(folds.partition_point(|&(from, _)| from as usize / BLOCK == index));
+            // Most blocks lie in long runs that are all letters or all unassigned.
+            if !own_folds.is_empty() || shareable != Some(block) {
+                table.extend(block.iter().map(|&class| u32::from(class)));
+            }
+            let start = table.len() - BLOCK;
+            table[index] = start as u32;
+            for &(from, to) in
+                own_folds.iter().filter(|(from, _)| u32::from(classes[*from as usize]) == Characters::UNCHANGED)
+            {
+                table[start + from as usize % BLOCK] = Characters::folded(to, Characters::UNCHANGED);
+            }
+            shareable = own_folds.is_empty().then_some(block);
+        }
+        Ok(Self { table })
     }
-    Ok(table)
+
+    pub(super) fn characters(&self) -> Characters<'_> {
+        Characters(&self.table)
+    }
+
+    pub(super) fn stand_alone(&mut self, characters: &[char]) {
+        let shared = self.table.len();
+        for code in characters.iter().map(|&character| character as usize) {
+            let start = self.table[code / BLOCK] as usize;
+            if start < shared {
+                self.table[code / BLOCK] = self.table.len() as u32;
+                self.table.extend_from_within(start..start + BLOCK);
+            }
+            let start = self.table[code / BLOCK] as usize;
+            self.table[start + code % BLOCK] = Characters::ALONE;
+        }
+    }
 }
 
 /// Each character that folding changes, in order, with its replacement. Of the characters that differ only in case,

@@ -16,7 +16,7 @@ use crate::{AsView, Device, Vector};
 
 /// Adds up how often each keyword occurs in the texts that it is given.
 ///
-/// The end of each text ends a word. A call that fails or is interrupted adds nothing.
+/// The end of each text ends a match. A call that fails or is interrupted adds nothing.
 pub struct KeywordCounter {
     keywords: Keywords,
     /// The table's words where the device can read them.
@@ -35,7 +35,7 @@ impl Device {
             true => Buffer::new(table.words.as_ptr().expose_provenance(), keywords.clone()),
             false => self.upload(&table.words)?.access.0.buffer,
         };
-        let counts = self.zeros(table.slots as usize + 1)?;
+        let counts = self.zeros(table.counts as usize + 1)?;
         Ok(KeywordCounter { keywords: keywords.clone(), table_words, counts, options: options.clone() })
     }
 
@@ -115,8 +115,8 @@ impl KeywordCounter {
 
     /// Waits for queued work, and gives the counts so far.
     pub fn counts(&self) -> Result<Counts> {
-        let by_slot = self.counts.to_vec()?;
-        Ok(Counts { counts: self.keywords.gather(&by_slot), invalid_bytes: by_slot[by_slot.len() - 1] })
+        let in_table = self.counts.to_vec()?;
+        Ok(Counts { counts: self.keywords.gather(&in_table), invalid_bytes: in_table[in_table.len() - 1] })
     }
 
     /// Starts from zero again.
@@ -177,7 +177,7 @@ impl KeywordCounter {
         let streams = self.options.streams.unwrap_or(streams);
         let spare = backend.ledger().limit().map_or(u64::MAX, |limit| limit.saturating_sub(backend.ledger().in_use()));
         let within_limit = (spare / 2 / streams as u64).clamp(4096, size) as usize;
-        (Cut::new(self.options.chunk_size.unwrap_or(within_limit), self.keywords.table().longest), streams)
+        (Cut::new(self.options.chunk_size.unwrap_or(within_limit), self.keywords.reach()), streams)
     }
 }
 

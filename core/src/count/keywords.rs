@@ -1,14 +1,13 @@
 //! A set of keywords, checked and compiled.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use unicode_normalization::UnicodeNormalization;
-
-use super::{Split, WordRule, characters};
-use crate::backend::{Characters, KeywordTable};
-use crate::error::{Error, ErrorKind, Result, bail};
+use super::WordRule;
+use super::characters::Classes;
+use super::spellings::Spellings;
+use crate::backend::{Characters, KeywordTable, PhraseTree};
+use crate::error::{Result, bail};
 use crate::limits::{MAX_KEYWORD_BYTES, MAX_KEYWORDS};
 
 /// Keywords and the rule that finds them. It is built once and serves any number of counters, on any devices.
@@ -17,90 +16,92 @@ use crate::limits::{MAX_KEYWORD_BYTES, MAX_KEYWORDS};
 pub struct Keywords(Arc<Compiled>);
 
 struct Compiled {
-    names: Vec<Box<str>>,
-    /// Pairs of a keyword's index and the slot of one of its spellings. Keywords may share a slot.
-    spellings: Vec<(u32, u32)>,
+    /// The keywords one after another, and the borders between them.
+    names: String,
+    borders: Vec<usize>,
+    /// For each spelling, its keyword and its count in the table. Keywords may share a count.
+    spellings: [Vec<u32>; 2],
     table: KeywordTable,
+    /// The most bytes of text that a match can cover.
+    reach: usize,
     /// The bytes of the narrowest slot that every keyword could be written in, and a keyword that needs them all.
     narrowest_slot: (usize, usize),
 }
 
 impl Keywords {
-    /// Compiles keywords. Each matches as given, composed (NFC) and decomposed (NFD). Equal keywords get equal counts.
+    /// Compiles keywords: words, phrases, or any other characters. Each matches as given, composed (NFC) and decomposed
+    /// (NFD). White space at its ends is ignored. Equal keywords get equal counts.
     ///
-    /// An empty list is an error, and so is a keyword that could never match because the rule would split it.
+    /// An empty list is an error, and so is a keyword that is empty, is too long, or holds a NUL.
     pub fn new(keywords: impl IntoIterator<Item = impl AsRef<str>>, rule: &WordRule) -> Result<Self> {
-        let names = keywords.into_iter().take(MAX_KEYWORDS + 1).map(|name| name.as_ref().into()).collect();
-        Self::compile(names, rule)
+        let (mut names, mut borders) = (String::new(), vec![0]);
+        for name in keywords.into_iter().take(MAX_KEYWORDS + 1) {
+            names += name.as_ref();
+            borders.push(names.len());
+        }
+        Self::compile(names, borders, rule)
     }
 
-    fn compile(names: Vec<Box<str>>, rule: &WordRule) -> Result<Self> {
-        match names.len() {
+    fn compile(names: String, borders: Vec<usize>, rule: &WordRule) -> Result<Self> {
+        match borders.len() - 1 {
             0 => bail!(Empty, "the list of keywords is empty; give at least one"),
             1..=MAX_KEYWORDS => {}
             _ => bail!(TooLarge, "there are more than {MAX_KEYWORDS} keywords; count them in several sets"),
         }
-        let classes = characters::table(rule)?;
-        let (mut bytes, mut ranges) = (Vec::new(), Vec::with_capacity(names.len()));
-        let mut narrowest_slot = (0, 0);
-        for (index, name) in names.iter().enumerate() {
-            check_length(name, index)?;
-            let before = ranges.len();
-            let others: Option<[String; 2]> = (!name.is_ascii()).then(|| [name.nfc().collect(), name.nfd().collect()]);
-            for spelling in others.iter().flatten().map(String::as_str).chain([&**name]) {
-                let start = bytes.len();
-                if spelling.chars().all(|character| Characters(&classes).fold_into(character, &mut bytes)) {
-                    ranges.push((index as u32, start..bytes.len()));
-                }
-            }
-            let shortest = ranges[before..].iter().map(|(_, range)| range.len()).min();
-            let shortest = shortest.ok_or_else(|| never_matches(name, Characters(&classes), rule))?;
-            narrowest_slot = narrowest_slot.max((shortest, index));
+        let (mut classes, mut spellings, mut narrowest_slot) = (Classes::new(rule)?, Spellings::default(), (0, 0));
+        for (index, ends) in borders.windows(2).enumerate() {
+            let name = checked(&names[ends[0]..ends[1]], index, classes.characters())?;
+            narrowest_slot = narrowest_slot.max((spellings.add(index as u32, name, &classes), index));
         }
+        classes.stand_alone(&spellings.alone);
 
-        let (mut keys, mut key_indices) = (Vec::new(), HashMap::with_capacity(names.len()));
-        let mut spellings = Vec::with_capacity(names.len());
-        for (keyword, range) in ranges {
-            let key = *key_indices.entry(&bytes[range]).or_insert_with_key(|&key| {
-                keys.push(key);
-                keys.len() as u32 - 1
-            });
-            if !spellings[spellings.len().saturating_sub(2)..].contains(&(keyword, key)) {
-                spellings.push((keyword, key));
-            }
+        let flags = [!rule.case_sensitive, !spellings.alone.is_empty()];
+        let (mut table, mut counts) = KeywordTable::new(spellings.first_words(), &classes.table, flags)?;
+        let Spellings { keywords, rests, steps, reach, .. } = spellings;
+        if !rests.is_empty() {
+            let mut tree = PhraseTree::new(table.slots, steps.iter().map(|[a, b]| 1 + usize::from(a != b)).sum())?;
+            rests
+                .into_iter()
+                .for_each(|(index, rest)| counts[index] = tree.add(counts[index], steps[rest].iter().copied()));
+            table.add_phrases(tree);
         }
-        drop(key_indices);
-        let (table, slots) = KeywordTable::new(&keys, &classes, !rule.case_sensitive)?;
-        spellings.iter_mut().for_each(|(_, key)| *key = slots[*key as usize]);
-        Ok(Self(Arc::new(Compiled { names, spellings, table, narrowest_slot })))
+        Ok(Self(Arc::new(Compiled { names, borders, spellings: [keywords, counts], table, reach, narrowest_slot })))
     }
 
     /// The keywords as they were given. There is at least one.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.names.iter().map(|name| &**name)
+        self.0.borders.windows(2).map(|ends| &self.0.names[ends[0]..ends[1]])
     }
 
     pub(super) fn table(&self) -> &KeywordTable {
         &self.0.table
     }
 
-    pub(super) fn check_fit(&self, width: usize) -> Result<()> {
-        let (needed, index) = self.0.narrowest_slot;
-        let (name, reason) = match self.iter().find(|name| name.contains('\0')) {
-            Some(name) => (name, "NUL pads the slots; leave it out".to_owned()),
-            None if needed > width => {
-                (&*self.0.names[index], format!("it does not fit a slot of {width} bytes; check the width"))
-            }
-            None => return Ok(()),
-        };
-        bail!(InvalidArgument, "the keyword `{}` can never match, because {reason}", printable(name.chars()))
+    pub(super) fn reach(&self) -> usize {
+        self.0.reach
     }
 
-    /// Turns a count for each slot into one for each keyword.
-    pub(super) fn gather(&self, by_slot: &[u64]) -> Vec<u64> {
-        let mut counts = vec![0_u64; self.0.names.len()];
-        for &(keyword, slot) in &self.0.spellings {
-            counts[keyword as usize] += by_slot[slot as usize];
+    pub(super) fn check_fit(&self, width: usize) -> Result<()> {
+        let (needed, index) = self.0.narrowest_slot;
+        if let Some(name) = self.iter().nth(index).filter(|_| needed > width) {
+            let name = printable(name.chars());
+            bail!(
+                InvalidArgument,
+                "the keyword `{name}` can never match, because it does not fit a slot of {width} bytes; check the width"
+            );
+        }
+        Ok(())
+    }
+
+    /// Turns the table's counts into one for each keyword.
+    pub(super) fn gather(&self, in_table: &[u64]) -> Vec<u64> {
+        let (mut counts, [keywords, places]) = (vec![0_u64; self.iter().len()], &self.0.spellings);
+        for (index, (&keyword, &place)) in keywords.iter().zip(places).enumerate() {
+            // Two spellings may fold to the same.
+            let mut earlier = (0..index).rev().take_while(|&earlier| keywords[earlier] == keyword);
+            if earlier.all(|earlier| places[earlier] != place) {
+                counts[keyword as usize] += in_table[place as usize];
+            }
         }
         counts
     }
@@ -108,37 +109,27 @@ impl Keywords {
 
 impl fmt::Debug for Keywords {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Keywords").field("len", &self.0.names.len()).finish_non_exhaustive()
+        f.debug_struct("Keywords").field("len", &self.iter().len()).finish_non_exhaustive()
     }
 }
 
-fn check_length(name: &str, index: usize) -> Result<()> {
-    match name.len() {
-        0 => bail!(InvalidArgument, "keyword number {} is empty, so it can never match; leave it out", index + 1),
-        1..=MAX_KEYWORD_BYTES => Ok(()),
-        len => {
-            let start = printable(name.chars().take(24));
-            bail!(
-                TooLarge,
-                "the keyword `{start}…` has {len} bytes, and the limit is {MAX_KEYWORD_BYTES}; leave it out"
-            )
-        }
+/// The keyword without the white space at its ends.
+fn checked<'a>(name: &'a str, index: usize, characters: Characters<'_>) -> Result<&'a str> {
+    if name.len() > MAX_KEYWORD_BYTES {
+        let (start, len) = (printable(name.chars().take(24)), name.len());
+        bail!(TooLarge, "the keyword `{start}…` has {len} bytes, and the limit is {MAX_KEYWORD_BYTES}; leave it out");
     }
-}
-
-fn never_matches(name: &str, characters: Characters<'_>, rule: &WordRule) -> Error {
-    let separators = || name.chars().filter(|&character| characters.class(character) == Characters::SEPARATOR);
-    let separator = separators().find(|character| character.is_whitespace()).or(separators().next()).unwrap_or(' ');
-    let advice = match rule.split {
-        Split::Words if !separator.is_whitespace() && !matches!(separator, '\0' | '\u{feff}') => {
-            "make it a word character with the option `word_chars`, or give the option `split = whitespace`"
-        }
-        _ => "only single words are counted, so list each word by itself",
-    };
-    let (name, shown, code) = (printable(name.chars()), printable([separator]), separator as u32);
-    let message =
-        format!("the keyword `{name}` can never match, because `{shown}` (U+{code:04X}) ends a word; {advice}");
-    Error::new(ErrorKind::InvalidArgument, message)
+    if name.bytes().any(|byte| byte == 0) {
+        let name = printable(name.chars());
+        bail!(InvalidArgument, "the keyword `{name}` can never match, because a NUL ends every match; leave it out");
+    }
+    // A list that was read by other means may start with a byte order mark.
+    match name.trim_matches(|character| {
+        matches!((characters.class(character), character), (Characters::SPACE, _) | (Characters::SEPARATOR, '\u{feff}'))
+    }) {
+        "" => bail!(InvalidArgument, "keyword number {} is empty, so it can never match; leave it out", index + 1),
+        name => Ok(name),
+    }
 }
 
 fn printable(characters: impl IntoIterator<Item = char>) -> String {

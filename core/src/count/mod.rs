@@ -7,8 +7,10 @@ mod keywords;
 mod options;
 mod readers;
 mod rule;
+mod spellings;
 mod stream;
 
+pub use chunks::Seam;
 pub use counter::{Counts, KeywordCounter};
 pub use keywords::Keywords;
 pub use options::CountOptions;

@@ -22,7 +22,7 @@ impl CountOptions {
         Self::default()
     }
 
-    /// Takes all text as slots of this many bytes, padded with NULs. A slot's end ends a word.
+    /// Takes all text as slots of this many bytes, padded with NULs. A slot's end ends a match.
     pub fn width(self, bytes: usize) -> Self {
         Self { width: Some(bytes), ..self }
     }

@@ -4,14 +4,15 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Split {
-    /// At every character that is not a Unicode word character, a regular expression's `\w`.
+    /// At every character that is not a Unicode word character, a regular expression's `\w`, and round every
+    /// character of the scripts that are written without spaces: Han, kana, Thai, Lao, Khmer and Myanmar.
     #[default]
     Words,
     /// At Unicode white space, byte order marks and NULs alone, so punctuation is part of a word.
     Whitespace,
 }
 
-/// How words are found and compared. Under every rule, line breaks and invalid UTF-8 separate words.
+/// How words are found and compared. Under every rule, line breaks, NULs and invalid UTF-8 separate words.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct WordRule {

@@ -15,6 +15,22 @@ impl Function {
     }
 }
 
+impl UnaryOp {
+    /// The function of an f64, with the same bits on every machine, which the standard library does not promise.
+    #[doc(hidden)]
+    pub fn of(self, value: f64) -> f64 {
+        self.visit(DType::F64, Operands(value.into(), value.into())).map_or(f64::NAN, Scalar::cast)
+    }
+}
+
+impl BinaryOp {
+    /// As [`UnaryOp::of`].
+    #[doc(hidden)]
+    pub fn of(self, a: f64, b: f64) -> f64 {
+        self.visit(DType::F64, Operands(a.into(), b.into())).map_or(f64::NAN, Scalar::cast)
+    }
+}
+
 impl Graph<'_> {
     /// The value, unless the graph reads an array or is too long to run.
     pub fn constant(&self) -> Option<Scalar> {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::stand_in::StandIn;
 use crate::Scalar;
 use crate::backend::{
-    Combine, Convolve, Evaluation, Fft, Gather, Input, Level, Lines, Map, MapRows, MatMul, Place, Reduce, Scan,
-    Scatter, Select, Sort, Source, Step, StridedPlace, Table, VoxelBox,
+    Combine, Convolve, Evaluation, Fft, Gather, Input, Level, Lines, Map, MapRows, MatMul, Place, Project, Reduce,
+    Scan, Scatter, Select, Sort, Source, Stack, Step, StridedPlace, Table, VoxelBox,
 };
 
 /// Owns what kept descriptors point to.
@@ -72,6 +72,8 @@ structs! {
     Fft { radices, twiddles, batch, source, destination, before, after; dtype, is_inverse, scale }
     Lines { array; len, form }
     Convolve { taps, source, destination; dtype, start }
+    Project { volume, turned, views, poses; projection }
+    Stack { place; shape, first }
     VoxelBox { place; shape, strides }
 }
 

@@ -7,7 +7,8 @@ use super::stand_in::{Spares, StandIn};
 use crate::backend::threads::lock;
 use crate::backend::{
     Buffer, ComputeBackend, Convolve, DeviceInfo, Download, Evaluation, Fft, Gather, Input, Map, MapRows, MatMul,
-    MemoryLedger, Op, Pipeline, Place, Recorded, Reduce, Scan, Scatter, Select, Sort, Source, Step, Stopwatch, Upload,
+    MemoryLedger, Op, Pipeline, Place, Project, Recorded, Reduce, Scan, Scatter, Select, Sort, Source, Step, Stopwatch,
+    Upload,
 };
 use crate::error::{Result, bail};
 use crate::{DType, Device};
@@ -129,6 +130,7 @@ unsafe impl ComputeBackend for Recorder {
         matmul(MatMul),
         fft(Fft),
         convolve(Convolve),
+        project(Project),
     );
 }
 

@@ -3,20 +3,10 @@
 use ndarray::{Array3, Ix3};
 
 use super::Volume;
-use crate::backend::Convolve;
 use crate::error::{Result, bail};
+use crate::image::pad_into;
 use crate::layout::{Layout, ShapeText};
-use crate::{Array, ArrayView, ArrayViewMut, Element, HostData};
-
-/// What [`Volume::pad`] puts around the voxels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Border {
-    /// Zeros.
-    Zero,
-    /// Mirror images, as in `c b a | a b c | c b a`: NumPy's `symmetric`, and SciPy's `reflect`.
-    Mirror,
-}
+use crate::{Border, Element, HostData};
 
 impl<T: Element> Volume<T> {
     /// Downloads the box of `shape` that begins at `start`, in one transfer.
@@ -44,26 +34,7 @@ impl<T: Element> Volume<T> {
         // An overflow is left for the allocation to refuse.
         let shape = [0, 1, 2].map(|axis| self.shape()[axis].saturating_add(before[axis]).saturating_add(after[axis]));
         let mut volume = self.uninit_like(shape, before.map(|count| -(count as f64)))?;
-        match border {
-            _ if volume.is_empty() => {}
-            Border::Zero => {
-                volume.assign(T::default())?;
-                let inside = volume.box_layout(before, self.dim(), "pad")?;
-                volume.array.view_mut_as::<Ix3>(inside).assign(self)?;
-            }
-            Border::Mirror if self.is_empty() => {
-                bail!(Empty, "pad: a volume of shape {} has no voxels to mirror", ShapeText(self.shape()))
-            }
-            Border::Mirror => {
-                let widen = |source: ArrayView<'_, T, Ix3>, axis: usize, shape: [usize; 3]| {
-                    let mut wider: Array<T, Ix3> = self.device().uninit(T::DTYPE, &shape)?;
-                    mirror_along(wider.view_mut(), source, axis, before[axis]).map(|()| wider)
-                };
-                let mut partial = widen(self.view(), 2, [self.shape()[0], self.shape()[1], shape[2]])?;
-                partial = widen(partial.view(), 1, [self.shape()[0], shape[1], shape[2]])?;
-                mirror_along(volume.view_mut(), partial.view(), 0, before[0])?;
-            }
-        }
+        pad_into(volume.view_mut().into_any(), self.view().into_any(), &before, border)?;
         Ok(volume)
     }
 
@@ -72,37 +43,8 @@ impl<T: Element> Volume<T> {
             let (shape, own) = (ShapeText(&shape), ShapeText(self.shape()));
             bail!(OutOfRange, "{operation}: a box of shape {shape} from {start:?} passes the end of a {own} volume");
         }
-        Ok((0..3).fold(self.array.layout.clone(), |layout, axis| run(&layout, axis, start[axis], shape[axis], 1)))
+        let mut layout = self.array.layout.clone();
+        (0..3).for_each(|axis| layout.narrow(axis, start[axis]..start[axis] + shape[axis]));
+        Ok(layout)
     }
-}
-
-/// Fills `target`, which differs from `source` only along `axis`, with one copy for each mirror image.
-fn mirror_along<T>(
-    mut target: ArrayViewMut<'_, T, Ix3>,
-    source: ArrayView<'_, T, Ix3>,
-    axis: usize,
-    before: usize,
-) -> Result<()> {
-    let (len, total) = (source.shape()[axis], target.shape()[axis]);
-    let mut done = 0;
-    while done < total {
-        let index = done as isize - before as isize;
-        let count = (len - index.rem_euclid(len as isize) as usize).min(total - done);
-        let step = if index.div_euclid(len as isize) % 2 == 0 { 1 } else { -1 };
-        let image = source.view_as::<T, Ix3>(run(&source.layout, axis, Convolve::mirror(index, len), count, step));
-        target.view_mut_as::<Ix3>(run(&target.layout, axis, done, count, 1)).assign(image)?;
-        done += count;
-    }
-    Ok(())
-}
-
-/// Keeps `count` indices of an axis, from `first` in steps of 1 or -1. They must exist.
-fn run(layout: &Layout, axis: usize, first: usize, count: usize, step: isize) -> Layout {
-    let mut layout = layout.clone();
-    if count > 0 {
-        layout.offset += first as isize * layout.strides[axis];
-    }
-    layout.shape[axis] = count;
-    layout.strides[axis] *= step;
-    layout
 }

@@ -1,7 +1,8 @@
 //! Three-dimensional arrays that know where their voxels lie.
 
-pub(crate) mod boxes;
+mod boxes;
 mod operators;
+mod resample;
 
 use std::any::Any;
 use std::fmt;
@@ -13,7 +14,7 @@ use ndarray::{Ix3, SliceArg};
 use crate::error::{Result, bail};
 use crate::geometry::{Geometry, Placement};
 use crate::layout::{Layout, ShapeText};
-use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Expr, HostData, IntoExpr, SeparableFilter};
+use crate::{Array, ArrayView, ArrayViewMut, Border, Device, Element, Expr, HostData, IntoExpr, SeparableFilter};
 
 /// The multiples that a volume's rows and planes are rounded up to in memory, for kernels that skip bounds checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -128,6 +129,13 @@ impl<T: Element> Volume<T> {
     pub fn eval_like<'a, U: Element>(&self, value: impl IntoExpr<'a, U>) -> Result<Volume<U>> {
         let mut volume = self.uninit_like(self.dim(), [0.0; 3])?;
         volume.assign(value)?;
+        Ok(volume)
+    }
+
+    /// SciPy's `median_filter` over a cube of `size` voxels a side, keeping the geometry and the padding.
+    pub fn median(&self, size: usize) -> Result<Self> {
+        let mut volume = self.uninit_like(self.dim(), [0.0; 3])?;
+        volume.array.assign(self.array.median_filter(&[size; 3], Border::Mirror)?)?;
         Ok(volume)
     }
 

@@ -1,7 +1,8 @@
 //! A failure at each of the driver's calls in turn.
 
+use twinpath::ct::{Angles, Method, Orbit, Projector};
 use twinpath::cuda::{CudaBackend, GpuChoice};
-use twinpath::{AnySlice, CountOptions, Device, Error, ErrorKind, Formula, Keywords, Result, WordRule};
+use twinpath::{AnySlice, CountOptions, Device, Error, ErrorKind, Formula, Keywords, Order, Result, WordRule};
 
 use crate::support::{controls, is_unavailable};
 
@@ -154,6 +155,31 @@ pub(crate) fn in_libraries() -> Result<()> {
         let a = device.upload(&[[1.0_f32; 4]; 4])?;
         a.rfftn()?;
         a.matmul_fastest(&a).map(drop)
+    })
+}
+
+pub(crate) fn in_order_and_products() -> Result<()> {
+    fail_each_call(|device| {
+        let a = device.upload(&[[1.0_f32; 5000]; 2])?;
+        a.cumsum(1)?.sort(1, Order::Rising)?.matmul(a.t())?;
+        a.masked(a.greater(0.0))?;
+        a.histogram(4, Some([0.0, 1.0]))?;
+        a.softmax(1).eval().map(drop)
+    })
+}
+
+pub(crate) fn in_a_reconstruction() -> Result<()> {
+    let angles = Angles::Step(90.0);
+    let scan = Orbit { source_to_axis: 50.0, source_to_detector: 80.0, pixel: [1.0; 2], centre: None, angles }.into();
+    let views = twinpath::cpu().zeros::<f32, _>([4; 3])?;
+    fail_each_call(|device| {
+        let projector = Projector::new(device, &scan, [4; 3], [2; 3], [1.0; 3])?;
+        projector.project(projector.transposed(&views)?)?;
+        // This GPU computes nothing, so the volume never counts as finite.
+        match projector.reconstruct(&views, Method::default()) {
+            Err(error) if error.kind() == ErrorKind::Arithmetic => Ok(()),
+            result => result.map(drop),
+        }
     })
 }
 

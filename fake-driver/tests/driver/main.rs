@@ -71,6 +71,8 @@ const TESTS: &[(&str, Settings, Test)] = &[
     ("any_call_may_fail_in_expressions_without_pools", &[ONE_GPU, NO_POOLS], failures::in_expressions),
     ("any_call_may_fail_in_closing", &[ONE_GPU], failures::in_closing),
     ("any_call_may_fail_in_libraries", &[ONE_GPU], failures::in_libraries),
+    ("any_call_may_fail_in_order_and_products", &[ONE_GPU], failures::in_order_and_products),
+    ("any_call_may_fail_in_a_reconstruction", &[ONE_GPU], failures::in_a_reconstruction),
     ("any_call_may_fail_in_a_count_from_a_reader", &[ONE_GPU], failures::in_a_count_from_a_reader),
     ("any_call_may_fail_in_a_count_from_memory", &[ONE_GPU], failures::in_a_count_from_memory),
     ("any_call_may_fail_in_a_pipeline", &[ONE_GPU], failures::in_a_pipeline),

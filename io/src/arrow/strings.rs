@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use twinpath_core::{Error, ErrorKind, KeywordCounter, Result};
 
-/// Adds the keywords in the chunks of a string column. A row's end ends a word, and a null holds none.
+/// Adds the keywords in the chunks of a string column. A row's end ends a match, and a null holds none.
 ///
 /// The chunks may be `Utf8`, `LargeUtf8`, `Utf8View`, or dictionaries of those. A call that fails adds nothing.
 pub fn count_keywords(counter: &mut KeywordCounter, chunks: &[ArrayRef]) -> Result<()> {
@@ -29,8 +29,8 @@ pub fn count_keywords_with_progress(
         let message = "the rows of a string column have no fixed width; take a counter without `width`";
         return Err(Error::new(ErrorKind::InvalidArgument, message));
     }
-    let lines = Lines { chunks: chunks.iter(), rows: Box::new(std::iter::empty()), rest: None };
-    counter.add_reader_with_progress(lines, progress)
+    let rows = Rows { chunks: chunks.iter(), rows: Box::new(std::iter::empty()), rest: None };
+    counter.add_reader_with_progress(rows, progress)
 }
 
 fn holds_strings(data_type: &DataType) -> bool {
@@ -57,15 +57,15 @@ fn text_of<'a>(array: &'a dyn Array) -> Box<dyn Fn(usize) -> &'a str + 'a> {
     }
 }
 
-/// The rows that are not null, each followed by a line break, which ends a word under every rule.
-struct Lines<'a> {
+/// The rows that are not null, each followed by a NUL, which ends a match.
+struct Rows<'a> {
     chunks: slice::Iter<'a, ArrayRef>,
     rows: Box<dyn Iterator<Item = &'a str> + 'a>,
-    /// What is left of a row whose line break has not been given yet.
+    /// What is left of a row whose NUL has not been given yet.
     rest: Option<&'a [u8]>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> Rows<'a> {
     fn next_row(&mut self) -> Option<&'a [u8]> {
         loop {
             if let Some(row) = self.rows.next() {
@@ -79,7 +79,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-impl Read for Lines<'_> {
+impl Read for Rows<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut filled = 0;
         while let Some(row) = self.rest.take().or_else(|| self.next_row()) {
@@ -90,7 +90,7 @@ impl Read for Lines<'_> {
                 self.rest = Some(later);
                 break;
             };
-            *end = b'\n';
+            *end = 0;
             filled += 1;
         }
         Ok(filled)

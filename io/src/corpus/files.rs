@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use twinpath_core::backend::threads::lock;
-use twinpath_core::{Error, ErrorKind, Result};
+use twinpath_core::{Error, ErrorKind, Result, Seam};
 
 use super::encoding::Encoding;
 use super::listing::files_of;
@@ -22,7 +22,7 @@ const PIECE_BYTES: u64 = 8 << 20;
 
 /// Files and folders as text for a [`KeywordCounter`](twinpath_core::KeywordCounter), through [`readers`](Self::readers).
 ///
-/// It reads each file as a [`TextReader`] does, and gives a line feed after each, so that a file's end ends a word.
+/// It reads each file as a [`TextReader`] does, and gives a NUL after each, so that a file's end ends a match.
 /// An error in reading holds a twinpath [`Error`] that names the file.
 pub struct TextFiles {
     /// Each with its size, if it has one.
@@ -44,12 +44,14 @@ struct Unread {
 struct Part {
     file: usize,
     text: TextReader<'static>,
+    /// The rest of a file that is cut between lines.
+    sequel: Option<(Piece, Form)>,
 }
 
 impl Part {
     fn of_piece(file: usize, piece: Piece, form: Form) -> Self {
-        let position = piece.position;
-        Self { file, text: TextReader::resume(Box::new(piece), form, position) }
+        let (position, sequel) = (piece.position, piece.sequel().map(|rest| (rest, form)));
+        Self { file, text: TextReader::resume(Box::new(piece), form, position), sequel }
     }
 }
 
@@ -134,7 +136,11 @@ impl TextFiles {
 
     fn whole(&self, file: usize, bytes: Bytes<'static>) -> Result<Part> {
         let content = if self.width.is_some() { Content::Slots } else { Content::Prose };
-        Ok(Part { file, text: TextReader::open(Unpacked::of(bytes).map_err(failed)?, self.encoding, content)? })
+        Ok(Part {
+            file,
+            text: TextReader::open(Unpacked::of(bytes).map_err(failed)?, self.encoding, content)?,
+            sequel: None,
+        })
     }
 
     /// Gives 0 at the part's end.
@@ -167,7 +173,10 @@ impl Read for Reader<'_> {
             match self.files.read_part(&mut part, buffer).map_err(|error| self.files.blame(part.file, error))? {
                 0 if self.files.width.is_some() => {}
                 0 => {
-                    buffer[0] = b'\n';
+                    if let Some((rest, form)) = part.sequel {
+                        return Err(Seam::new(TextReader::resume(Box::new(rest), form.unchecked(), 0)).into());
+                    }
+                    buffer[0] = 0;
                     return Ok(1);
                 }
                 count => {

@@ -58,6 +58,12 @@ pub(super) struct Piece {
 }
 
 impl Piece {
+    /// All the lines after this piece's.
+    pub(super) fn sequel(&self) -> Option<Self> {
+        let file = Arc::clone(&self.file);
+        self.keeps_lines.then_some(Self { file, position: self.end, end: u64::MAX, skips_a_line: true, ..*self })
+    }
+
     fn skip_to_a_line(&mut self) -> io::Result<()> {
         let mut bytes = [0; SEARCH_BYTES];
         while self.skips_a_line && self.position < self.end {

@@ -44,6 +44,13 @@ pub(super) struct Form {
     content: Content,
 }
 
+impl Form {
+    /// For text whose faults another reader reports.
+    pub(super) fn unchecked(self) -> Self {
+        Self { is_checked: false, ..self }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Content {
     Prose,

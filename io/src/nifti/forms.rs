@@ -2,10 +2,11 @@
 
 use std::array;
 
+use twinpath_core::space::{Vector3, cross, dot};
 use twinpath_core::{Geometry, Space};
 
 use super::header::{Header, PIXDIM, QFORM_CODE, QOFFSET_X, QUATERN_B, SROW_X};
-use crate::placement::{Vector3, cross, dot, from_steps, is_placed, steps};
+use crate::placement::{from_steps, is_placed, steps};
 
 /// The code for the scanner's anatomical coordinates. 0 turns a form off.
 const SCANNER: f64 = 1.0;

@@ -93,6 +93,13 @@ pub(crate) fn header(dtype: DType, metadata: &Metadata) -> Result<Vec<u8>> {
         Some(original) => still_true(&original, metadata.change),
         None => from_another_format(dtype, metadata),
     };
+    if metadata.is_moved && original(metadata).is_some() {
+        // The codes name the space, such as a template's, in which the new voxels lie too.
+        let codes = header.get::<2>(at::QFORM_CODE);
+        set_geometry(&mut header, dtype, metadata);
+        let space = if codes[1] > 0.0 { codes[1] } else { codes[0] };
+        header.set(at::QFORM_CODE, &header.get::<2>(at::QFORM_CODE).map(|code| code * space.max(1.0)));
+    }
     let lens = Vec::from_iter(dims(dtype, metadata).iter().map(|axis| axis.map_or(1, |axis| metadata.axes[axis].len)));
     let longest = [i16::MAX as usize, isize::MAX as usize][header.version];
     if lens.len() > MAX_RANK || !lens.iter().all(|len| (1..=longest).contains(len)) {
@@ -132,15 +139,21 @@ fn still_true(original: &Header, change: Change) -> Header {
     header
 }
 
-fn from_another_format(dtype: DType, metadata: &Metadata) -> Header {
-    let (mut header, time) = (Header::new(0), time_axis(dtype, metadata));
+fn set_geometry(header: &mut Header, dtype: DType, metadata: &Metadata) {
+    let time = time_axis(dtype, metadata);
     let (length_code, length_factor) = length_unit(metadata).unwrap_or((0, 1.0));
     let (time_code, time_factor) = unit_code(time.unit.as_ref(), TIME_UNITS, seconds_in).unwrap_or((0, 1.0));
     let mut geometry = metadata.geometry.clone().unwrap_or_default();
     geometry.spacing.iter_mut().chain(&mut geometry.origin).for_each(|length| *length *= length_factor);
-    forms::write(&mut header, &geometry, time.step.map_or(1.0, |step| step * time_factor));
+    header.set(at::QFORM_CODE, &[]);
+    forms::write(header, &geometry, time.step.map_or(1.0, |step| step * time_factor));
     header.set(at::TOFFSET, &[time.start.unwrap_or(0.0) * time_factor]);
     header.set(at::XYZT_UNITS, &[(length_code | time_code).into()]);
+}
+
+fn from_another_format(dtype: DType, metadata: &Metadata) -> Header {
+    let mut header = Header::new(0);
+    set_geometry(&mut header, dtype, metadata);
     let description = metadata.description.char_indices();
     let fitting = description.take_while(|(start, character)| start + character.len_utf8() <= MAX_DESCRIPTION_BYTES);
     header.set_text(at::DESCRIP, &String::from_iter(fitting.map(|(_, character)| character)));

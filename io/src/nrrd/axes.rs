@@ -1,12 +1,13 @@
 //! Reading what the axes mean, and where the voxels lie.
 
+use twinpath_core::space::Vector3;
 use twinpath_core::{Geometry, Result, Space};
 
 use super::fields::{Fields, items};
 use super::names::SPACES;
 use crate::error::{excerpt, malformed};
 use crate::metadata::{Axis, Metadata, Role, seconds_in};
-use crate::placement::{Vector3, from_steps};
+use crate::placement::from_steps;
 
 /// The kinds of axes that may be spatial, and of those that are a series. All others are the parts of a voxel.
 const DOMAINS: &[&str] = &["domain", "space", "none", "???"];

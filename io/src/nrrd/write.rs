@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use twinpath_core::space::Vector3;
 use twinpath_core::{Change, DType, Geometry, Result};
 
 use super::axes::is_plain;
@@ -9,7 +10,7 @@ use super::fields::{Fields, Line, items, key};
 use super::names::{MAX_DIMENSION, NrrdEncoding, PER_AXIS, SPACES, STORAGE, TYPES};
 use crate::error::{excerpt, malformed, unsupported};
 use crate::metadata::{Axis, Metadata, Original, Role};
-use crate::placement::{Vector3, is_placed, steps};
+use crate::placement::{is_placed, steps};
 
 /// With a `data_file`, this is the whole of a detached header.
 pub(crate) fn header(

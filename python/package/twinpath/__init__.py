@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import fft, random
+from . import ct, fft, ndimage, random
 from ._count import count
 from ._devices import DeviceInfo, Timings, devices, trim_memory
 from ._errors import DeviceError, Error, ExpressionError, InputError, OutOfMemoryError, OutOfRangeError
@@ -262,6 +262,8 @@ __all__ = [
     "expm1",
     "eye",
     "fft",
+    "ct",
+    "ndimage",
     "finfo",
     "flip",
     "float16",

@@ -4,6 +4,7 @@ import codecs
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
@@ -32,10 +33,10 @@ def count(
     backend: str | None = None,
     timings: Timings | None = None,
 ) -> dict[str, int]:
-    """How often each keyword occurs as a whole word, in the order given, zeros too.
+    """How often each keyword occurs, in the order given, zeros too. A keyword may be a phrase.
 
     `text` is a str, bytes, the Path of a file or a folder, an open file, or an Arrow column of strings; or a list, a
-    NumPy array or another iterable of any of those. The end of each ends a word. A str is always the text, never a
+    NumPy array or another iterable of any of those. The end of each ends a match. A str is always the text, never a
     file's name. A twinpath array of uint8, or another library's on a GPU, is UTF-8 that is counted where it lies.
 
     A word is a run of Unicode word characters and `word_chars`, or with `split="whitespace"` of all but white space.
@@ -121,14 +122,19 @@ def _is_bytes(text: Any) -> bool:
         return False
 
 
-def _is_binary_file(text: Any) -> bool:
-    """Its lines would not do: they cut UTF-16 in the middle of characters, and only the first has the mark."""
-    return callable(getattr(text, "read", None)) and isinstance(text.read(0), bytes)
+def _is_file(text: Any, gives: Any = str | bytes) -> bool:
+    """Its lines would not do: they cut phrases, and UTF-16 in the middle of characters."""
+    return callable(getattr(text, "read", None)) and isinstance(text.read(0), gives)
+
+
+def _as_utf8(text: str) -> bytes:
+    """A lone surrogate becomes invalid UTF-8."""
+    return text.encode("utf-8", "surrogatepass")
 
 
 def _pieces(text: Any) -> Iterable[Any]:
     _arrays.refuse_mask(text, "the text")
-    if isinstance(text, str | os.PathLike) or _is_bytes(text) or _columns.is_column(text) or _is_binary_file(text):
+    if isinstance(text, str | os.PathLike) or _is_bytes(text) or _columns.is_column(text) or _is_file(text):
         return [text]
     if isinstance(text, np.ndarray):
         return text.flat
@@ -138,7 +144,7 @@ def _pieces(text: Any) -> Iterable[Any]:
 
 
 def _not_a_text(value: object) -> InputError:
-    return InputError(f"a text must be a str, bytes, a Path, a binary file or Arrow strings, not {kind_of(value)}")
+    return InputError(f"a text must be a str, bytes, a Path, an open file or Arrow strings, not {kind_of(value)}")
 
 
 def _add_all(counter: _native.Counter, pieces: Iterable[Any], has_slots: bool, timings: Timings | None) -> None:
@@ -148,7 +154,7 @@ def _add_all(counter: _native.Counter, pieces: Iterable[Any], has_slots: bool, t
 
     def flush() -> None:
         if strings:
-            _add(counter, "\n".join(strings), timings)
+            _add(counter, "\0".join(strings), timings)
         if len(encoded) > 1:
             counter.add_pieces(encoded)
         elif encoded:
@@ -176,8 +182,7 @@ def _add(counter: _native.Counter, piece: Any, timings: Timings | None) -> None:
         counter.add_ascii(piece)
     elif isinstance(piece, str):
         with timed(timings, "convert"):
-            # A lone surrogate becomes invalid UTF-8.
-            text = piece.encode("utf-8", "surrogatepass")
+            text = _as_utf8(piece)
         counter.add_utf8(text)
     elif _is_bytes(piece):
         counter.add_bytes(piece)
@@ -185,7 +190,9 @@ def _add(counter: _native.Counter, piece: Any, timings: Timings | None) -> None:
         _add_path(counter, os.fsdecode(piece))
     elif _columns.is_column(piece):
         counter.add_column(_columns.exportable(piece, "the text", str))
-    elif _is_binary_file(piece):
+    elif _is_file(piece, str):
+        counter.add_utf8_stream(SimpleNamespace(read=lambda size: _as_utf8(piece.read(size // 4))))
+    elif _is_file(piece, bytes):
         counter.add_stream(piece, name if isinstance(name := getattr(piece, "name", None), str) else kind_of(piece))
     else:
         raise _not_a_text(piece)

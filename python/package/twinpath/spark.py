@@ -131,7 +131,7 @@ def count(
     backend: str | None = None,
     timings: Timings | None = None,
 ) -> dict[str, int]:
-    """How often each keyword occurs in a column of strings, as in `twinpath.count`. A row's end ends a word.
+    """How often each keyword occurs in a column of strings, as in `twinpath.count`. A row's end ends a match.
 
     It runs a job, of which only the totals reach the driver.
     """

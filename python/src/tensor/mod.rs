@@ -3,9 +3,11 @@
 mod arguments;
 mod array;
 mod creation;
+mod ct;
 mod dlpack;
 mod elementwise;
 mod exchange;
+mod image;
 mod kernel;
 mod kinds;
 mod manipulation;
@@ -24,7 +26,15 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<kernel::RawKernel>()?;
     module.add_class::<programs::Generator>()?;
     module.add_class::<programs::Replay>()?;
-    let parts = [creation::register, elementwise::register, exchange::register, manipulation::register];
-    parts.iter().try_for_each(|register| register(module))?;
-    programs::register(module).and(statistics::register(module))
+    let parts = [
+        creation::register,
+        ct::register,
+        elementwise::register,
+        exchange::register,
+        image::register,
+        manipulation::register,
+        programs::register,
+        statistics::register,
+    ];
+    parts.iter().try_for_each(|register| register(module))
 }

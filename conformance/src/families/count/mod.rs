@@ -1,14 +1,17 @@
 //! Keyword counts.
 
+mod counting;
 mod naive;
+mod phrases;
 
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use twinpath_core::{CountOptions, Device, ErrorKind, KeywordCounter, Keywords, Result, WordRule, s};
+use twinpath_core::{CountOptions, Device, ErrorKind, Keywords, Result, WordRule};
 
+use self::counting::{expect_counts, expect_naive, take};
 use self::naive::Rule;
 use crate::check::{Checklist, Context, Fault, Outcome};
 
@@ -23,40 +26,12 @@ pub(super) fn plan(plan: &mut Checklist) {
     plan.add("every length at every place", lengths_and_places);
     plan.add("every character", |cx| characters(cx, ('\0'..'\u{3000}').chain('\u{a640}'..'\u{ac00}')));
     plan.add("many keywords", |cx| many_keywords(cx, 30_000));
+    phrases::plan(plan);
     plan.add("several readers", several_readers);
     plan.add("a call that fails", failures);
     plan.add_large("every character of every plane", 1 << 28, |cx| characters(cx, '\0'..=char::MAX));
     plan.add_large("a million keywords", 1 << 28, |cx| many_keywords(cx, 1_000_000));
     plan.add_large("a count past 32 bits", 9 << 30, past_32_bits);
-}
-
-/// The counts, then the invalid bytes. The counter starts from zero again.
-fn take(counter: &mut KeywordCounter) -> Result<Vec<u64>> {
-    let counts = counter.counts()?;
-    counter.reset()?;
-    Ok(counts.iter().copied().chain([counts.invalid_bytes()]).collect())
-}
-
-/// Counts the text from host memory, from a reader, and on the device at an odd address.
-fn expect_counts(cx: &Context, keywords: &Keywords, options: &CountOptions, text: &[u8], expected: &[u64]) -> Outcome {
-    cx.expect(format_args!("the counts by three ways with {options:?}"), &expected.repeat(3), |device| {
-        let mut counter = device.keyword_counter(keywords, options)?;
-        counter.add(text)?;
-        let from_memory = take(&mut counter)?;
-        let (start, rest) = text.split_at(text.len() / 3);
-        counter.add_reader(start.chain(rest))?;
-        let from_reader = take(&mut counter)?;
-        // Letters stand on both sides, to be noticed if they are read.
-        let before = 1 + text.len() % 17;
-        let padded = device.upload(&[&b"a".repeat(before), text, b"aaaa"].concat())?;
-        counter.add_array(&padded.slice(s![before..before + text.len()])?)?;
-        Ok([from_memory, from_reader, take(&mut counter)?].concat())
-    })
-}
-
-fn expect_naive(cx: &Context, rule: Rule, keywords: &[impl AsRef<str>], options: CountOptions, text: &[u8]) -> Outcome {
-    let options = rule.width.into_iter().fold(options, CountOptions::width);
-    expect_counts(cx, &Keywords::new(keywords, &rule.word_rule())?, &options, text, &rule.count(keywords, text))
 }
 
 fn chunk_borders(cx: &Context) -> Outcome {
@@ -110,6 +85,11 @@ fn unicode_piece() -> BoxedStrategy<Vec<u8>> {
         "я",
         "Я",
         "中",
+        "国",
+        "𠀀",
+        "の",
+        "ー",
+        "ก",
         "ａ",
         "Ａ",
         "𐐀",
@@ -164,15 +144,21 @@ fn random_text(cx: &Context, piece: BoxedStrategy<Vec<u8>>, width: impl Strategy
     let cases = if cx.compiles() { 60 } else { 4 };
     cx.for_all(
         cases,
-        (rule, text, flow, select(&[4, 16, 28, 60, 1024][..])),
-        |(rule, text, (size, streams), longest)| {
+        (rule, text, flow, select(&[4, 16, 28, 60, 1024][..]), any::<bool>()),
+        |(rule, text, (size, streams), longest, has_phrases)| {
             let mut text = text.clone();
             text.resize(text.len().next_multiple_of(rule.width.unwrap_or(1)), 0);
-            // Some of the words, and near misses: the same without their last character.
-            let words = rule.words(&text).step_by(3).filter(|word| word.len() <= *longest);
+            let words = rule.runs(&text).flat_map(|run| run.split(|character| !rule.is_in_words(character))).step_by(3);
+            // Stretches of one to six characters, from anywhere.
+            let stretches = rule.runs(&text).filter(|_| *has_phrases).flat_map(|run| {
+                let starts = run.char_indices().map(|(at, _)| &run[at..]).step_by(11);
+                starts.map(|rest| &rest[..rest.char_indices().nth(1 + rest.len() % 6).map_or(rest.len(), |(at, _)| at)])
+            });
+            // With near misses: the same without their last character.
+            let found = words.chain(stretches).filter(|word| word.len() <= *longest && !word.contains('\0'));
             let near_misses =
-                words.flat_map(|word| [word, &word[..word.char_indices().last().map_or(0, |(at, _)| at)]]);
-            let keywords: Vec<_> = near_misses.filter(|word| !word.is_empty()).chain(["a"]).collect();
+                found.flat_map(|word| [word, &word[..word.char_indices().last().map_or(0, |(at, _)| at)]]);
+            let keywords: Vec<_> = near_misses.filter(|word| !rule.trim(word).is_empty()).chain(["a"]).collect();
             expect_naive(cx, *rule, &keywords, CountOptions::new().chunk_size(*size).streams(*streams), &text)
         },
     )
@@ -201,7 +187,8 @@ fn lengths_and_places(cx: &Context) -> Outcome {
 fn characters(cx: &Context, all: impl Iterator<Item = char> + Clone) -> Outcome {
     let text: String = all.clone().flat_map(|character| [character, '\n']).collect();
     for rule in [Rule::default(), Rule { at_whitespace: true, ..Rule::default() }] {
-        let keywords: Vec<_> = all.clone().filter(|&character| rule.is_in_words(character)).map(String::from).collect();
+        let keywords: Vec<_> =
+            all.clone().skip(1).map(String::from).filter(|word| !rule.trim(word).is_empty()).collect();
         expect_naive(cx, rule, &keywords, CountOptions::new(), text.as_bytes())?;
     }
     Ok(())

@@ -1,0 +1,77 @@
+//! From views to a volume, by any method.
+
+use std::ops::ControlFlow;
+
+use twinpath_core::ndarray::Ix3;
+use twinpath_core::{Array, Result, Volume, s};
+
+use crate::method::{Event, Method, Observer};
+use crate::projector::{Projector, check_shape, moved, put_back};
+use crate::views::{Views, check_finite};
+use crate::{fdk, iterative};
+
+impl Projector {
+    /// The attenuation per unit of length, with its spacing and origin, on the [home](Views::home) of the views.
+    pub fn reconstruct(&self, views: impl Views, method: Method) -> Result<Volume<f32>> {
+        self.reconstruct_with_events(views, method, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`reconstruct`](Self::reconstruct), telling `observe` how it goes. If that breaks, the error is of the kind
+    /// [`Interrupted`](twinpath_core::ErrorKind::Interrupted).
+    pub fn reconstruct_with_events(
+        &self,
+        mut views: impl Views,
+        method: Method,
+        mut observe: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Volume<f32>> {
+        let (home, shape) = (views.home().clone(), self.voxels.shape);
+        let (mut volume, mut done) = (None, 0);
+        self.run(&mut views, method, home == self.device, &mut Observer(&mut observe), &mut |slab| {
+            let planes = done..done + slab.shape()[0];
+            done = planes.end;
+            if planes.len() == shape[0] {
+                volume = Some(moved(slab, &home)?);
+                return Ok(());
+            }
+            let whole = volume.take().map_or_else(|| home.zeros(shape), Ok)?;
+            put_back(volume.insert(whole).slice_mut(s![planes, .., ..])?, slab)
+        })?;
+        Volume::from_array(volume.expect("a volume has a slab"))?.with_geometry(self.geometry())
+    }
+
+    /// Hands the volume to `deliver` in slabs, from the first plane on. FDK then never holds it whole.
+    pub fn reconstruct_in_slabs(
+        &self,
+        mut views: impl Views,
+        method: Method,
+        mut observe: impl FnMut(Event) -> ControlFlow<()>,
+        mut deliver: impl FnMut(Array<f32, Ix3>) -> Result<()>,
+    ) -> Result<()> {
+        self.run(&mut views, method, false, &mut Observer(&mut observe), &mut deliver)
+    }
+
+    fn run(
+        &self,
+        views: &mut dyn Views,
+        method: Method,
+        is_whole: bool,
+        observer: &mut Observer<'_>,
+        deliver: fdk::Deliver<'_>,
+    ) -> Result<()> {
+        check_shape("the views", &views.shape(), self.views)?;
+        let (solve, iterations): (fn(&_, _, _, &mut Observer<'_>) -> _, _) = match method {
+            Method::Fdk(ramp) => return fdk::run(self, views, ramp, is_whole, observer, deliver),
+            Method::Sirt(iterations) => (iterative::sirt, iterations),
+            Method::Cgls(iterations) => (iterative::cgls, iterations),
+        };
+        // With as much again for the projections' own copies.
+        let elements = self.views.iter().product::<usize>() + self.voxels.shape.iter().product::<usize>();
+        let fits = (2 * iterative::MOST_HELD * elements * size_of::<f32>()) as u64 <= self.device.spare_memory()?;
+        let device = if fits { self.device.clone() } else { views.home().clone() };
+        let all = views.read(0..self.views[0], 0..self.views[1], &device)?;
+        check_finite(&all, views)?;
+        let volume = solve(self, all, iterations, observer)?;
+        check_finite(&volume, views)?;
+        deliver(volume)
+    }
+}
