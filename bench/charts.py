@@ -23,15 +23,13 @@ def draw_all(results: Results, folder: Path) -> None:
 
 def ceilings(results: Results) -> Any:
     shares = {name: share for name in results.rows if (share := share_of_ceiling(results, name))}
-    goals = {name: TARGETS[name].of_ceiling for name in shares if name in TARGETS}
-    figure, _ = bars("Share of the ceiling: a plain copy, or a transfer of pinned memory", shares, goals, "{:.2f}", 0)
+    figure, _ = bars("Share of the ceiling: a plain copy, or a transfer of pinned memory", shares, "{:.2f}", 0)
     return figure
 
 
 def peers(results: Results) -> Any:
     speedups = {name: speedup for name, row in results.rows.items() if (speedup := row.speedup) and name in TARGETS}
-    goals = {name: TARGETS[name].speedup for name in speedups}
-    figure, axes = bars("Speed-up over the fastest peer", speedups, goals, "{:.2f}×", 1)
+    figure, axes = bars("Speed-up over the fastest peer", speedups, "{:.2f}×", 1)
     axes.set_xscale("log")
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1×", "2×", "5×", "10×", "20×", "50×"])
     axes.set_xlim(0.7 * min(1, *speedups.values()), 1.5 * max(speedups.values()))
@@ -39,9 +37,7 @@ def peers(results: Results) -> Any:
     return figure
 
 
-def bars(
-    title: str, values: dict[str, float], goals: dict[str, float | None], label: str, base: int
-) -> tuple[Any, Any]:
+def bars(title: str, values: dict[str, float], label: str, base: int) -> tuple[Any, Any]:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 1.1 + 0.17 * len(values)), layout="constrained")
@@ -49,14 +45,11 @@ def bars(
     colours = [BLUE if name.startswith("gpu/") else GREY for name in names]
     axes.barh(names, [values[name] - base for name in names], left=base, color=colours)
     for name in names:
-        end = max(values[name], goals.get(name) or 0, base)
+        end = max(values[name], base)
         axes.annotate(label.format(values[name]), (end, name), (4, 0), textcoords="offset points", va="center", size=8)
-    marked = [name for name in names if goals.get(name)]
-    axes.scatter([goals[name] for name in marked], marked, marker="|", color=ORANGE, label="target", zorder=3)
     axes.axvline(1, color="black", linewidth=0.6, zorder=0)
     axes.margins(x=0.08, y=0.005)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right", frameon=False)
     figure.suptitle(title)
     return figure, axes
 

@@ -8,7 +8,22 @@ import sys
 from pathlib import Path
 
 import tables
-from peers import arrays, columns, count, cpu, fft, gpu, images, math, matmul, matrices, order, programs, release_memory, replay
+from peers import (
+    arrays,
+    columns,
+    count,
+    cpu,
+    fft,
+    gpu,
+    images,
+    math,
+    matmul,
+    matrices,
+    order,
+    programs,
+    release_memory,
+    replay,
+)
 from results import SWEEP, Results, Row
 from targets import TARGETS, rows_needed_by
 
@@ -118,7 +133,7 @@ def main() -> None:
 
     parts = [tables.rows_table(results, results.rows)] if results.rows else []
     parts += [tables.crossovers_table(results)] if results.sweep else []
-    print(*parts, tables.summary(results), sep="\n\n")
+    print(*parts, tables.summary(results), tables.verdicts(results), sep="\n\n")
     sides = ("cpu/", "gpu/") if results.gpu else ("cpu/",)
     left_out = [name for name in TARGETS if name.startswith(sides) and name not in results.rows]
     if left_out and not prefixes:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 
 from results import Results
-from targets import MEANS, TARGETS, checks, share_of_ceiling
+from targets import MEANS, checks, share_of_ceiling
 
 
 def show_time(seconds: float) -> str:
@@ -24,7 +24,6 @@ def rows_table(results: Results, names: Iterable[str]) -> str:
     def cells(name: str) -> list[str]:
         row, share = results.rows[name], share_of_ceiling(results, name)
         peers = [f"{who} {show_time(seconds)}" for who, seconds in row.peers.items()]
-        verdicts = {True: "met", False: "**missed**", None: "not judged"}
         return [
             f"`{name}`",
             show_time(row.seconds),
@@ -32,31 +31,41 @@ def rows_table(results: Results, names: Iterable[str]) -> str:
             f"{share:.2f}" if share else "",
             ", ".join(peers + [f"{who} absent" for who in row.absent]),
             f"{row.speedup:.2f}×" if row.speedup else "",
-            "; ".join(f"{goal}: {verdicts[met]}" for goal, met in checks(results, name)),
         ]
 
-    header = "| Row | twinpath | GB/s | Of ceiling | Peers | Speed-up | Target |"
-    return table(header, "|---|--:|--:|--:|---|--:|---|", map(cells, names))
+    header = "| Row | twinpath | GB/s | Of ceiling | Peers | Speed-up |"
+    return table(header, "|---|--:|--:|--:|---|--:|", map(cells, names))
+
+
+def means(results: Results) -> dict[str, float]:
+    """The geometric mean of each group of rows that has all its speed-ups."""
+    found = {}
+    for what, (names, _) in MEANS.items():
+        speedups = [speedup for name in names if name in results.rows and (speedup := results.rows[name].speedup)]
+        if len(speedups) == len(names):
+            found[what] = statistics.geometric_mean(speedups)
+    return found
 
 
 def summary(results: Results) -> str:
-    """The machine, and how the targets of its rows came out."""
-    verdicts = {name: [met for _, met in checks(results, name)] for name in TARGETS if name in results.rows}
-    missed = [f"`{name}`" for name, mets in verdicts.items() if False in mets]
-    unjudged = [f"`{name}`" for name, mets in verdicts.items() if None in mets and False not in mets]
+    """The machine and the peers, and where one of those is clearly faster."""
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
+    losses = [f"`{name}`" for name, row in results.rows.items() if row.speedup and row.speedup < 0.9]
     lines = [f"- Machine: {results.machine}.", *([f"- Peers: {versions}."] if versions else [])]
     lines += [f"- Each time is the median of {results.runs} runs."] if results.runs > 1 else []
-    lines.append(f"- Rows that meet their targets: {len(verdicts) - len(missed) - len(unjudged)} of {len(verdicts)}.")
-    lines += [f"- Missed: {', '.join(missed)}."] if missed else []
-    lines += [f"- Not judged, for want of a peer: {', '.join(unjudged)}."] if unjudged else []
-    for what, (names, goal) in MEANS.items():
-        speedups = [speedup for name in names if name in results.rows and (speedup := results.rows[name].speedup)]
-        if len(speedups) == len(names):
-            mean = statistics.geometric_mean(speedups)
-            lines.append(
-                f"- Geometric mean of {what}: {mean:.2f}× ({goal}×: {'met' if mean >= goal else '**missed**'})."
-            )
+    lines += [f"- Geometric mean of {what}: {mean:.2f}×." for what, mean in means(results).items()]
+    lines += [f"- Under 0.9× the fastest peer: {', '.join(losses)}."] if losses else []
+    return "\n".join(lines)
+
+
+def verdicts(results: Results) -> str:
+    """How the targets came out, for those who tune."""
+    goals = [(f"`{name}` ({goal})", met) for name in results.rows for goal, met in checks(results, name)]
+    goals += [(f"{what} ({MEANS[what][1]}×)", mean >= MEANS[what][1]) for what, mean in means(results).items()]
+    lines = [f"- Targets met: {sum(met is True for _, met in goals)} of {len(goals)}."]
+    for title, verdict in [("Missed", False), ("Not judged, for want of a peer", None)]:
+        if named := [goal for goal, met in goals if met is verdict]:
+            lines.append(f"- {title}: {', '.join(named)}.")
     return "\n".join(lines)
 
 

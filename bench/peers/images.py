@@ -40,7 +40,9 @@ def rtk_bones() -> float:
     from itk import RTK
 
     folder = Path(os.environ["TWINPATH_DATA"]) / "ct"
-    views = numpy.stack([itk.array_from_image(itk.imread(path, itk.F)) for path in sorted((folder / "bones").iterdir())])
+    views = numpy.stack(
+        [itk.array_from_image(itk.imread(path, itk.F)) for path in sorted((folder / "bones").iterdir())]
+    )
     air = views[..., numpy.r_[2:8, 142:148]].mean(2, keepdims=True)
     projections = itk.image_from_array(-numpy.log(numpy.maximum(views / air, 1e-6)).astype("f4"))
     projections.SetOrigin([-75.1, -74.5, 0])

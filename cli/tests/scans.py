@@ -25,14 +25,14 @@ def matrices(degrees, centre=ORBIT["centre"]):
     return np.stack([column, rows * np.array([0, 0, 1, 0]) + centre[0] * depth, depth], 1)
 
 
-def line_integrals(all_matrices, detector=DETECTOR):
+def line_integrals(all_matrices, detector=DETECTOR, balls=BALLS):
     rows, columns = np.indices(detector)
     views = np.zeros((len(all_matrices), *detector), "f4")
     for view, matrix in zip(views, all_matrices, strict=True):
         inverse = np.linalg.inv(matrix[:, :3])
         rays = np.stack([columns, rows, np.ones(detector)], -1) @ inverse.T
         rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
-        for centre, radius, density in BALLS:
+        for centre, radius, density in balls:
             miss = np.linalg.norm(np.cross(rays, centre + inverse @ matrix[:, 3]), axis=-1)
             view += 2 * density * np.sqrt(np.maximum(radius**2 - miss**2, 0))
     return views

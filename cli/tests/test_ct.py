@@ -9,6 +9,7 @@ import pytest
 import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
 from scans import (
+    BALLS,
     DETECTOR,
     SHAPE,
     arguments,
@@ -53,23 +54,30 @@ def test_a_detector_may_see_only_one_side(column):
     assert_is_the_phantom(reconstruct(line_integrals(matrices(CIRCLE, [30.2, column]), (60, 50))))
 
 
-@pytest.mark.parametrize("pose", ["as an orbit", "mirrored", "turned", "round another axis"])
+@pytest.mark.parametrize("pose", ["as an orbit", "mirrored", "turned"])
 def test_matrices_of_any_scale_and_sign(pose):
     given, detector = matrices(np.arange(200.0)), DETECTOR
     if pose == "mirrored":
         given[:, 0] = (DETECTOR[1] - 1) * given[:, 2] - given[:, 0]
     elif pose == "turned":
         given, detector = given[:, [1, 0, 2]], DETECTOR[::-1]
-    elif pose == "round another axis":
-        moved = np.eye(4)
-        moved[:3] = np.column_stack([Rotation.from_rotvec([1.0, 0.4, 0.2]).as_matrix(), [2, -1, 1]])
-        given = given @ moved
     Path("scan").mkdir()
     np.save("scan/m.npy", given * RANDOM.choice([-1e9, -1, 1e-7, 3], (200, 1, 1)))
     Path("scan/g.toml").write_text('matrices = "m.npy"')
     np.save("views.npy", line_integrals(given, detector))
     twinpath(*[word.replace("g.toml", "scan/g.toml") for word in arguments("views.npy")])
     assert_is_the_phantom(np.load("out.npy"))
+
+
+@pytest.mark.parametrize("degrees", [CIRCLE, np.arange(192), -np.arange(192)])
+@pytest.mark.parametrize(("turn", "shift"), [([0, 0, 0], [0, 0, 0]), ([1, 0.4, 0.2], [2, -1, 1])])
+def test_a_ball_is_right_in_every_voxel_round_any_axis(degrees, turn, shift):
+    moved = np.eye(4)
+    moved[:3] = np.column_stack([Rotation.from_rotvec(turn).as_matrix(), shift])
+    np.save("m.npy", matrices(degrees) @ moved)
+    Path("g.toml").write_text('matrices = "m.npy"')
+    volume, (densities, clearance) = reconstruct(line_integrals(np.load("m.npy"), balls=BALLS[:1])), phantom()
+    assert_allclose(volume[(densities > 0) & (clearance > 2.5)], 1, 0.01)
 
 
 @pytest.mark.parametrize("output", ["out.nrrd", "out.nii.gz"])

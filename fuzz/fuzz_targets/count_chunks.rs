@@ -9,7 +9,11 @@ use twinpath::{CountOptions, Keywords, Split, WordRule};
 use twinpath_fuzz::CPU;
 
 /// The Kelvin sign folds to `k`, so a word may be far longer than its keyword.
-const LISTS: [&[&str]; 3] = [&["k", "kk"], &["k k k", "k'k", "++", ".k", "北京", "北k"], &["a", "cat", "café", "οδος", "𐐨", "kkkkkkkkkkkkkkkkk"]];
+const LISTS: [&[&str]; 3] = [
+    &["k", "kk"],
+    &["k k k", "k'k", "++", ".k", "北京", "北k"],
+    &["a", "cat", "café", "οδος", "𐐨", "kkkkkkkkkkkkkkkkk"],
+];
 
 static KEYWORDS: LazyLock<Vec<Keywords>> = LazyLock::new(|| {
     let rules = [WordRule::new(), WordRule::new().split(Split::Whitespace).case_sensitive(true)];

@@ -16,7 +16,9 @@ fuzz_target!(|bytes: &[u8]| {
         }
     }
     let Ok(scan) = ScanGeometry::read(&CPU, file("scan.toml", bytes)) else { return };
-    let Ok(projector) = Projector::new(&CPU, &scan, [scan.views().unwrap_or(8), 3, 4], [2, 3, 4], [1.0; 3]) else { return };
+    let Ok(projector) = Projector::new(&CPU, &scan, [scan.views().unwrap_or(8), 3, 4], [2, 3, 4], [1.0; 3]) else {
+        return;
+    };
     let views = projector.project(CPU.full((2, 3, 4), 1.0).unwrap()).unwrap();
     for method in [Method::default(), Method::Cgls(1)] {
         if let Ok(volume) = projector.reconstruct(&views, method) {

@@ -29,7 +29,7 @@ mod text;
 mod volume;
 mod writer;
 
-pub use corpus::{Encoding, TextFiles, TextReader, read_keywords};
+pub use corpus::{Encoding, TextFiles, TextReader, drop_repeats, read_keywords};
 pub use metadata::Metadata;
 pub use nrrd::NrrdEncoding;
 pub use operands::Operands;

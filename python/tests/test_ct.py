@@ -52,7 +52,7 @@ def test_a_scan_that_lacks_its_fan_warns(views):
     [
         ({"geometry": SCAN | {"pitch": 1}}, 'no key "pitch"'),
         ({"geometry": SCAN | {"pixel": "1"}}, "pixel takes numbers"),
-        ({"geometry": SCAN | {"step_degrees": 1}}, "cover 89.00°; `method=\"?cgls"),
+        ({"geometry": SCAN | {"step_degrees": 1}}, 'cover 89.00°; `method="?cgls'),
         ({"geometry": {"matrices": np.zeros((90, 3, 4))}}, "view 0 is singular"),
         ({"geometry": 3}, "a mapping or the path"),
         ({"views": np.zeros((3, 4))}, "three axes"),

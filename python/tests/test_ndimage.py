@@ -46,7 +46,9 @@ def test_forms_of_a_matrix_and_types(backend):
     assert_array_equal(*both(backend, "convolve", x.astype("i4"), [[1, -2, 1]]))
     assert_array_equal(*both(backend, "median_filter", x, 3))
     assert_allclose(*both(backend, "gaussian_filter", x.astype("f4"), 1.5), 1e-6)
-    assert_array_equal(tp.ndimage.gaussian_filter(x, 1), ndimage.gaussian_filter(x, 1, output="f8").round().astype("u1"))
+    assert_array_equal(
+        tp.ndimage.gaussian_filter(x, 1), ndimage.gaussian_filter(x, 1, output="f8").round().astype("u1")
+    )
     assert_array_equal(tp.ndimage.grey_dilation(x > 180, 3), ndimage.binary_dilation(x > 180, np.ones((3, 3))))
 
 

@@ -5,7 +5,7 @@
 
 use twinpath_core::backend::{Pose, Project};
 
-use super::blend;
+use super::blend::blend;
 use crate::CpuBackend;
 use crate::simd::vectorized;
 

@@ -1,6 +1,7 @@
 //! Cone-beam projections.
 
 mod back;
+mod blend;
 mod rays;
 
 use std::slice;
@@ -17,9 +18,4 @@ pub(crate) fn run(backend: &CpuBackend, job: &Project<'_>) {
         Projection::Forward { spacing, heights } => rays::forward(backend, job, poses, spacing, heights),
         Projection::Transposed { spacing } => rays::transposed(backend, job, poses, spacing),
     }
-}
-
-#[inline(always)]
-fn blend(low: f32, high: f32, share: f32) -> f32 {
-    share.mul_add(high - low, low)
 }

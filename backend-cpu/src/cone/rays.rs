@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use twinpath_core::backend::{Pose, Project, Ray};
 
-use super::blend;
+use super::blend::blend;
 use crate::CpuBackend;
 use crate::simd::vectorized;
 

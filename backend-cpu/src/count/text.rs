@@ -21,8 +21,7 @@ impl<'a> Text<'a> {
     pub(super) fn find_word(self, position: usize, word: &mut Vec<u8>) -> Option<(u32, usize)> {
         let (table, text, mut len) = (self.job.table, self.from(position), 0);
         word.clear();
-        while let Some(character) = decode(&text[len..]) {
-            let class = table.characters().class(character);
+        while let Some((character, class)) = classified(table.characters(), &text[len..]) {
             if class < Characters::UNCHANGED && len > 0 {
                 break;
             }
@@ -47,15 +46,14 @@ impl<'a> Text<'a> {
         mut found: impl FnMut(u32),
     ) {
         let (characters, mut rest) = (self.job.table.characters(), &self.from(position)[len..]);
-        let next = |rest: &[u8]| decode(rest).map(|character| (character, characters.class(character)));
-        let (mut node, mut ahead) = (slot, next(rest));
+        let (mut node, mut ahead) = (slot, classified(characters, rest));
         while let Some((character, class)) = ahead {
             let before = rest.len();
             rest = &rest[character.len_utf8()..];
-            ahead = next(rest);
+            ahead = classified(characters, rest);
             while let (Characters::SPACE, Some((space, Characters::SPACE))) = (class, ahead) {
                 rest = &rest[space.len_utf8()..];
-                ahead = next(rest);
+                ahead = classified(characters, rest);
                 if before - rest.len() > MAX_GAP_BYTES {
                     return;
                 }
@@ -75,15 +73,24 @@ impl<'a> Text<'a> {
 /// The well-formed character that `bytes` start with, if any.
 #[inline(always)]
 pub(super) fn decode(bytes: &[u8]) -> Option<char> {
-    let join = |lead: u8, rest: &[u8], least: u32| {
-        let code = rest.iter().fold(u32::from(lead), |code, &byte| code << 6 | u32::from(byte & 0x3f));
-        char::from_u32(code).filter(|_| code >= least && rest.iter().all(|byte| byte & 0xc0 == 0x80))
+    let low = |byte: u8| u32::from(byte & 0x3f);
+    let (code, least) = match *bytes {
+        [lead @ 0..0x80, ..] => return Some(lead.into()),
+        [lead @ 0xc0..0xe0, a @ 0x80..0xc0, ..] => (low(lead) << 6 | low(a), 0x80),
+        [lead @ 0xe0..0xf0, a @ 0x80..0xc0, b @ 0x80..0xc0, ..] => {
+            (low(lead & 0xf) << 12 | low(a) << 6 | low(b), 0x800)
+        }
+        [lead @ 0xf0..0xf8, a @ 0x80..0xc0, b @ 0x80..0xc0, c @ 0x80..0xc0, ..] => {
+            (low(lead & 7) << 18 | low(a) << 12 | low(b) << 6 | low(c), 0x1_0000)
+        }
+        _ => return None,
     };
-    match *bytes {
-        [lead @ 0..0x80, ..] => Some(lead.into()),
-        [lead @ 0xc0..0xe0, a, ..] => join(lead & 0x1f, &[a], 0x80),
-        [lead @ 0xe0..0xf0, a, b, ..] => join(lead & 0x0f, &[a, b], 0x800),
-        [lead @ 0xf0..0xf8, a, b, c, ..] => join(lead & 0x07, &[a, b, c], 0x1_0000),
-        _ => None,
-    }
+    char::from_u32(code).filter(|_| code >= least)
+}
+
+/// With its class.
+#[inline(always)]
+fn classified(characters: Characters<'_>, bytes: &[u8]) -> Option<(char, u32)> {
+    let character = decode(bytes)?;
+    Some((character, characters.class(character)))
 }

@@ -138,7 +138,7 @@ impl<'a> Tile<'a> {
 
     #[inline(always)]
     fn mark_words(&mut self, range: Range<usize>) {
-        let (text, characters) = (self.text.bytes, self.text.job.table.characters());
+        let (source, text, characters) = (self.text, self.text.bytes, self.text.job.table.characters());
         // What the span before leaves: whether it ended in a word, and the bytes of a character that spill over.
         let (mut last_in_word, mut spilled_in_words, mut spilled_valid, mut spilled_borders) = (0, 0, 0, 0);
         self.shrinks = false;
@@ -150,34 +150,37 @@ impl<'a> Tile<'a> {
                 None => self.classifier.classify(&at_edge(text, first), &mut self.folded[span]),
             };
             let owned = if span == 0 { 0 } else { low_bits(range.end.saturating_sub(first)) };
-            let (mut in_words, mut valid) = (u128::from(masks.in_words | spilled_in_words), u128::from(spilled_valid));
+            let (mut in_words, mut valid) = (masks.in_words | spilled_in_words, spilled_valid);
             // Before and after each character that stands alone.
-            let mut borders = u128::from(masks.alone | spilled_borders) | u128::from(masks.alone) << 1;
-            let mut unread = masks.beyond_ascii & !spilled_valid;
+            let mut borders = masks.alone | masks.alone << 1 | spilled_borders;
+            (spilled_in_words, spilled_valid, spilled_borders) = (0, 0, masks.alone >> (SPAN - 1));
+            let mut unread = masks.beyond_ascii & !valid;
             while unread != 0 {
                 let bit = unread.trailing_zeros() as usize;
-                let position = first.wrapping_add(bit);
-                let Some(character) = decode(self.text.from(position)) else {
+                let Some(character) = decode(source.from(first.wrapping_add(bit))) else {
                     unread &= unread - 1;
                     continue;
                 };
-                let bits = ((1 << character.len_utf8()) - 1) << bit;
-                let class = characters.class(character);
-                valid |= bits;
-                unread &= !(bits as u64);
-                in_words |= if class < Characters::ALONE { 0 } else { bits };
-                borders |= if class == Characters::ALONE { bits ^ bits << 1 } else { 0 };
+                let (class, len) = (characters.class(character), character.len_utf8());
+                let own = (1 << len) - 1;
+                let own_in_words = if class < Characters::ALONE { 0 } else { own };
+                valid |= own << bit;
+                unread &= !(own << bit);
+                in_words |= own_in_words << bit;
                 if class > Characters::UNCHANGED {
-                    self.changes.push((span * SPAN + bit, character.len_utf8(), class));
+                    self.changes.push((span * SPAN + bit, len, class));
+                } else if class == Characters::ALONE {
+                    borders |= (1 | 1 << len) << bit;
+                }
+                if bit + len >= SPAN {
+                    let inside = SPAN - bit;
+                    (spilled_in_words, spilled_valid) = (own_in_words >> inside, own >> inside);
+                    spilled_borders = u64::from(class == Characters::ALONE) << (len - inside);
                 }
             }
-            (spilled_in_words, spilled_valid) = ((in_words >> SPAN) as u64, (valid >> SPAN) as u64);
-            spilled_borders = (borders >> SPAN) as u64;
-            let in_words = in_words as u64;
-            self.continues[span] =
-                in_words & (in_words << 1 | last_in_word) & !(self.slot_starts(first) | borders as u64);
+            self.continues[span] = in_words & (in_words << 1 | last_in_word) & !(self.slot_starts(first) | borders);
             self.starts[span] = in_words & !self.continues[span] & owned;
-            self.invalid_bytes += u64::from((masks.beyond_ascii & !(valid as u64) & owned).count_ones());
+            self.invalid_bytes += u64::from((masks.beyond_ascii & !valid & owned).count_ones());
             last_in_word = in_words >> (SPAN - 1);
         }
         // Only now, because a character may reach into the next span.

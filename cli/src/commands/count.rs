@@ -1,13 +1,12 @@
 //! `twinpath count`
 
-use std::collections::HashSet;
 use std::fmt::Write;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use twinpath::io::{Encoding, TextFiles, read_keywords};
+use twinpath::io::{Encoding, TextFiles, drop_repeats, read_keywords};
 use twinpath::limits::{MAX_CHUNK_BYTES, MAX_STREAMS};
 use twinpath::{Backend, CountOptions, Device, Keywords, Split, WordRule};
 use unicode_width::UnicodeWidthStr;
@@ -125,15 +124,20 @@ impl Count {
         let listed = self.keywords.iter().flat_map(|list| list.split(',')).map(str::trim);
         let read = |path| read_keywords(path, self.list_encoding.or(self.encoding).unwrap_or_default());
         let from_files = self.file.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        let mut seen = HashSet::with_capacity(from_files.iter().map(Vec::len).sum());
-        let all = listed.chain(from_files.iter().flatten().map(String::as_str));
+        let mut all = Vec::from_iter(
+            listed.filter(|keyword| !keyword.is_empty()).chain(from_files.iter().flatten().map(String::as_str)),
+        );
+        // A single file has none.
+        if !self.keywords.is_empty() || from_files.len() > 1 {
+            drop_repeats(&mut all);
+        }
         let split = match self.split {
             SplitAt::Words => Split::Words,
             SplitAt::Whitespace => Split::Whitespace,
         };
         let word_chars = self.word_chars.as_deref().unwrap_or("");
         let rule = WordRule::new().split(split).case_sensitive(self.case_sensitive).word_chars(word_chars);
-        Ok(Keywords::new(all.filter(|&keyword| !keyword.is_empty() && seen.insert(keyword)), &rule)?)
+        Ok(Keywords::new(all, &rule)?)
     }
 
     fn options(&self) -> CountOptions {

@@ -95,7 +95,13 @@ fn views_of_a_ball(cx: &Context) -> Outcome {
         let chords = setting.projector(cx.device())?.simulate(&[BALL])?.to_vec()?;
         for (&actual, &chord) in views.iter().zip(&chords) {
             let exact = 16.0 * (f64::from(chord) / 2.0).powi(5) / (15.0 * BALL.radii[0].powi(4));
-            cx.close("a line integral", actual.into(), exact, 0.15)?;
+            // What linear steps of 1.1 and 1.2 miss of its greatest curvature, which is 16 / (3 R).
+            cx.close(
+                "a line integral",
+                actual.into(),
+                exact,
+                (1.1 * 1.1 + 1.2 * 1.2) / 8.0 * 16.0 / (3.0 * BALL.radii[0]),
+            )?;
         }
     }
     Ok(())
@@ -124,12 +130,9 @@ fn iterations(cx: &Context) -> Outcome {
         Setting { step: 15.0, pixel: [3.0; 2], views: [24, 19, 23], shape: [11, 12, 13], spacing: [2.0; 3], ..ROUND };
     for method in [Method::Sirt(20), Method::Cgls(6)] {
         let volume = reconstructed(cx, &setting, method)?;
-        // The ball's rim is blurred after so few, but its mass is in place.
-        let near = volume.iter().zip(setting.distances()).filter(|(_, distance)| *distance < BALL.radii[0] + 4.0);
-        let (mass, exact) = (
-            near.map(|(&value, _)| 8.0 * f64::from(value)).sum(),
-            4.0 / 3.0 * std::f64::consts::PI * BALL.radii[0].powi(3),
-        );
+        // The ball is blurred after so few, but all of it is there.
+        let mass = volume.iter().map(|&value| 8.0 * f64::from(value)).sum();
+        let exact = 4.0 / 3.0 * std::f64::consts::PI * BALL.radii[0].powi(3);
         cx.close("the mass", mass, exact, 0.02 * exact)?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::characters::Characters;
+use super::host::HostBuffer;
 use super::phrases::{PhraseTree, Phrases};
 use crate::error::{Result, bail};
 
@@ -71,7 +72,9 @@ impl KeywordTable {
             let (slots, buckets) = (count + count / 4 + 1, count / 3 + 1);
             let Some(pilots) = find_pilots(distinct, slots, buckets) else { continue };
             let pilots_at = slots as usize * BLOCK_WORDS;
-            let mut words = Vec::with_capacity(pilots_at + pilots.len() + BLOCK_WORDS + characters.len());
+            // For its huge pages, as the slots are met in random order.
+            let mut words = HostBuffer::zeroed_vec(pilots_at + pilots.len() + BLOCK_WORDS + characters.len())?;
+            words.clear();
             words.resize(pilots_at, u32::MAX);
             words.extend(pilots);
             let (characters_at, phrases_at, edges, counts) = (words.len(), 0, 0, slots);
@@ -269,9 +272,11 @@ fn blocks(word: &[u8]) -> impl Iterator<Item = u128> {
     word.chunks(BLOCK).map(padded)
 }
 
+/// In registers: a copy through memory would wait for the table's earlier stores.
 #[inline]
 fn padded(bytes: &[u8]) -> u128 {
-    let mut block = [0xff; BLOCK];
-    block[..bytes.len()].copy_from_slice(bytes);
-    u128::from_le_bytes(block)
+    match bytes.try_into() {
+        Ok(whole) => u128::from_le_bytes(whole),
+        Err(_) => bytes.iter().rfold(u128::MAX, |block, &byte| block << 8 | u128::from(byte)),
+    }
 }

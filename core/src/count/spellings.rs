@@ -59,15 +59,21 @@ impl Spellings {
 
     fn add_one(&mut self, keyword: u32, spelling: &str, characters: Characters<'_>) -> usize {
         let (start, first_step) = (self.bytes.len(), self.steps.len());
-        let mut rest = spelling.chars().map(|character| (character, characters.class(character))).peekable();
-        while let Some((character, class)) = rest.next_if(|&(_, class)| class >= Characters::UNCHANGED) {
+        let mut rest = spelling.chars();
+        while let Some(character) = rest.clone().next() {
+            let class = characters.class(character);
+            if class < Characters::UNCHANGED && self.bytes.len() > start {
+                break;
+            }
             Characters::push(Characters::folded(character, class), &mut self.bytes);
-        }
-        if let Some((character, class)) = rest.next_if(|_| self.bytes.len() == start) {
-            Characters::push(Characters::folded(character, class), &mut self.bytes);
-            self.alone.push(character);
+            rest.next();
+            if class < Characters::UNCHANGED {
+                self.alone.push(character);
+                break;
+            }
         }
 
+        let mut rest = rest.map(|character| (character, characters.class(character))).peekable();
         let (mut least, mut gaps) = (self.bytes.len() - start, 0);
         while let Some((character, class)) = rest.next() {
             let step = if class == Characters::SPACE {

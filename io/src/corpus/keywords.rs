@@ -1,6 +1,6 @@
 //! Files that list keywords.
 
-use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::path::Path;
 use std::str;
@@ -53,14 +53,34 @@ fn is_padding(character: char) -> bool {
 }
 
 fn distinct_lines(text: &str) -> Result<Vec<String>> {
-    let lines = text.split(['\n', '\r']).map(|line| line.trim_matches(is_padding)).filter(|line| !line.is_empty());
-    // A set that grows reads all its lines again, in random order.
-    let mut seen = HashSet::with_capacity(lines.clone().take(MAX_KEYWORDS + 1).count());
-    let keywords: Vec<_> = lines.filter(|&line| seen.insert(line)).take(MAX_KEYWORDS + 1).collect();
-    drop(seen);
-    if keywords.len() > MAX_KEYWORDS {
-        let message = format!("it lists more than {MAX_KEYWORDS} keywords; count them in several sets");
-        return Err(Error::new(ErrorKind::TooLarge, message));
+    let mut lines =
+        text.split(['\n', '\r']).map(|line| line.trim_matches(is_padding)).filter(|line| !line.is_empty()).peekable();
+    let mut keywords = Vec::new();
+    while lines.peek().is_some() {
+        keywords.extend(lines.by_ref().take(MAX_KEYWORDS));
+        drop_repeats(&mut keywords);
+        if keywords.len() > MAX_KEYWORDS {
+            let message = format!("it lists more than {MAX_KEYWORDS} keywords; count them in several sets");
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
     }
     Ok(keywords.into_iter().map(String::from).collect())
+}
+
+/// Keeps the first of equal keywords. It sorts their hashes, as a hash set of millions would wait for memory.
+#[doc(hidden)]
+pub fn drop_repeats(keywords: &mut Vec<&str>) {
+    let (hasher, indices) = (RandomState::new(), keywords.len().next_power_of_two() as u64 - 1);
+    let mut keys =
+        Vec::from_iter((0..).zip(&*keywords).map(|(index, keyword)| hasher.hash_one(keyword) & !indices | index));
+    keys.sort_unstable();
+    let mut is_repeat = vec![false; keywords.len()];
+    for alike in keys.chunk_by(|a, b| a ^ b <= indices) {
+        let alike = alike.iter().map(|key| (key & indices) as usize);
+        for (place, own) in alike.clone().enumerate() {
+            is_repeat[own] = alike.clone().take(place).any(|earlier| keywords[earlier] == keywords[own]);
+        }
+    }
+    let mut is_repeat = is_repeat.into_iter();
+    keywords.retain(|_| is_repeat.next() == Some(false));
 }

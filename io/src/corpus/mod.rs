@@ -11,5 +11,5 @@ mod source;
 
 pub use encoding::Encoding;
 pub use files::TextFiles;
-pub use keywords::read_keywords;
+pub use keywords::{drop_repeats, read_keywords};
 pub use reader::TextReader;

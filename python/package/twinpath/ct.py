@@ -48,7 +48,9 @@ def reconstruct(
     count = None if iterations is None else _lengths("iterations", iterations, 1)[0]
     fields = [_field(flat), _field(dark)]
     setting = _setting(geometry, spacing, worker, views)
-    return _native.ct_reconstruct(views, setting, _lengths("shape", shape, 3), (method, filter, count), fields, callback)
+    return _native.ct_reconstruct(
+        views, setting, _lengths("shape", shape, 3), (method, filter, count), fields, callback
+    )
 
 
 def project(
@@ -102,7 +104,9 @@ def _numbers(name: str, value: Any, count: int, kinds: str) -> list[Any]:
     numbers = np.asarray(value)
     if numbers.shape not in ((), (count,)) or numbers.dtype.kind not in kinds or not (numbers > 0).all():
         whole = "" if "f" in kinds else "whole "
-        raise InputError(f"{name} must be a positive {whole}number{f' or {count} of them' * (count > 1)}, not {value!r}")
+        raise InputError(
+            f"{name} must be a positive {whole}number{f' or {count} of them' * (count > 1)}, not {value!r}"
+        )
     return list(np.broadcast_to(numbers, count).tolist())
 
 
