@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -177,3 +178,10 @@ def test_a_scan_that_lacks_its_fan_is_told():
     geometry(step_degrees=1)
     assert "the views cover 181.0°" in twinpath(*arguments("views.npy")).stderr
     assert np.load("out.npy").shape == SHAPE
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the free space known")
+def test_a_volume_that_no_disk_holds_stops_at_once():
+    np.save("views.npy", np.zeros((4, *DETECTOR), "f4"))
+    geometry(step_degrees=90)
+    assert "takes 128 TiB, and the disk has" in stops(*arguments("views.npy", shape=(32768,) * 3, spacing="1e-3"))

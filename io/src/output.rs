@@ -71,6 +71,16 @@ impl OutputFile {
         matches!(self.staging, Staging::Direct)
     }
 
+    /// The bytes that its disk has free, if that is known.
+    pub(crate) fn room(&self) -> Option<u64> {
+        #[cfg(target_os = "linux")]
+        if let Some(disk) = rustix::fs::fstatvfs(&self.file).ok().filter(|disk| !self.is_stream() && disk.f_blocks > 0)
+        {
+            return Some(disk.f_bfree.saturating_mul(disk.f_frsize));
+        }
+        None
+    }
+
     /// Puts what was written in place, in one step.
     pub fn commit(self) -> Result<()> {
         Self::commit_all([self])

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::Path;
 
 use bzip2::write::BzEncoder;
-use twinpath_core::{AnyView, AsView, Change, DType, Device, Geometry, Phase, Result, with_element};
+use twinpath_core::backend::ByteSize;
+use twinpath_core::{AnyView, AsView, Change, DType, Device, Error, ErrorKind, Geometry, Phase, Result, with_element};
 
 use crate::error::{failed, unsupported, writing};
 use crate::format::ArrayFormat;
@@ -109,6 +110,14 @@ impl ArrayWriter {
         make: impl FnOnce(&mut dyn FnMut(AnyView<'_>) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let path = self.path().to_owned();
+        // Memory does not bound such an array, so a slip in its shape would fill the disk.
+        let bytes = shape.iter().fold(dtype.size() as u64, |bytes, &len| bytes.saturating_mul(len as u64));
+        let is_raw = self.format != ArrayFormat::GzippedNifti && self.encoding == NrrdEncoding::Raw;
+        if let Some(room) = self.output.room().filter(|&room| is_raw && bytes > room) {
+            let message =
+                format!("the shape {shape:?} takes {}, and the disk has {} free", ByteSize(bytes), ByteSize(room));
+            return Err(writing(&path)(Error::new(ErrorKind::Io, message)));
+        }
         self.write_elements(
             device,
             dtype,

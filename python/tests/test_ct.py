@@ -35,8 +35,8 @@ def test_files_and_intensities(tmp_path, views):
 
 def test_a_callback_sees_each_iteration_and_may_end_them(backend, views):
     seen, views = {}, tp.asarray(views, device=backend)
-    volume = tp.ct.reconstruct(views, SCAN, SHAPE, 1, method="cgls", iterations=6, callback=seen.__setitem__)
-    assert list(seen) == [1, 2, 3, 4, 5, 6] and seen[6] < 0.02 < seen[1]
+    volume = tp.ct.reconstruct(views, SCAN, SHAPE, 1, method="cgls", iterations=15, callback=seen.__setitem__)
+    assert list(seen) == list(range(1, 16)) and seen[15] < 0.02 < seen[1]
     assert_allclose(volume, BLOB, atol=0.03)
     with pytest.raises(ZeroDivisionError):
         tp.ct.reconstruct(views, SCAN, SHAPE, 1, method="sirt", iterations=10**9, callback=lambda number, _: number / 0)

@@ -59,6 +59,10 @@ unsafe impl ComputeBackend for OneBitOff {
         self.0.convolve(job)
     }
 
+    fn project(&self, job: &twinpath::backend::Project<'_>) -> Result<()> {
+        self.0.project(job)
+    }
+
     fn count_keywords(&self, job: &twinpath::backend::CountKeywords<'_>) -> Result<()> {
         self.0.count_keywords(job)
     }

@@ -4,14 +4,12 @@ use crate::check::{Checklist, Fault};
 use crate::fingerprint::{EXPECTED, FAMILIES, of_family};
 
 pub(super) fn plan(plan: &mut Checklist) {
-    for (index, &(family, work)) in FAMILIES.iter().enumerate() {
+    for &(family, work) in FAMILIES {
         plan.add(family, move |cx| {
-            let (line, expected) = (of_family(cx.device(), family, work)?.to_string(), EXPECTED.lines().nth(index));
-            if Some(&line[..]) != expected {
-                return Err(Fault(format!("the fingerprint is `{line}`, not `{}`", expected.unwrap_or_default())));
-            }
-            cx.count_pass();
-            Ok(())
+            let mut lines = EXPECTED.lines().filter_map(|line| line.split_once("  "));
+            let expected = lines.find(|line| line.1 == family).and_then(|(hash, _)| u64::from_str_radix(hash, 16).ok());
+            let expected = expected.ok_or_else(|| Fault("fingerprint.txt has no line for it".into()))?;
+            cx.same("the hash", &[of_family(cx.device(), family, work)?.hash], &[expected])
         });
     }
 }
