@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
 use twinpath_core::Result;
-use twinpath_kernels::{Architecture, Chip, Compiler, Kernel};
+use twinpath_kernels::{Chip, Compiler, Kernel};
 
 use crate::count::lanes::TextLanes;
 use crate::driver;
@@ -32,7 +32,8 @@ pub struct CudaBackend {
     pub(crate) timeline: Timeline,
     pub(crate) stream: Arc<Stream>,
     pub(crate) compiler: Arc<Compiler>,
-    pub(crate) architecture: Architecture,
+    /// What the built-in kernels are made for.
+    pub(crate) chip: Chip,
     pub(crate) pool: Arc<Pool>,
     pub(crate) gpu: Gpu,
 }
@@ -47,9 +48,8 @@ impl CudaBackend {
     }
 
     fn on(gpu: Gpu) -> Result<Self> {
-        let (major, minor) = gpu.properties.compute_capability;
-        let architecture = Architecture::new(major, minor);
-        let compiler = Compiler::load(Some(driver::load()?), Some(architecture))?;
+        let chip = gpu.chip()?;
+        let compiler = Compiler::load(Some(driver::load()?), Some(chip.architecture))?;
         let stream = Stream::shared(gpu.handle)?;
         Ok(Self {
             kernels: Recent::default(),
@@ -62,7 +62,7 @@ impl CudaBackend {
             pool: Pool::new(&gpu, &stream)?,
             stream,
             compiler,
-            architecture,
+            chip,
             gpu,
         })
     }
@@ -108,14 +108,5 @@ impl CudaBackend {
     /// thread, so push it around driver calls of your own.
     pub fn context_handle(&self) -> *mut c_void {
         self.stream.context().handle().cast()
-    }
-
-    pub(crate) fn chip(&self) -> Chip {
-        let multiprocessors = self.gpu.properties.multiprocessors as usize;
-        Chip { architecture: self.architecture, multiprocessors, shared_bytes: self.most_shared_bytes() }
-    }
-
-    pub(crate) fn most_shared_bytes(&self) -> usize {
-        self.gpu.most_shared_bytes
     }
 }

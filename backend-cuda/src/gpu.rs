@@ -1,12 +1,14 @@
 //! Finding, describing and choosing GPUs.
 
 use std::cmp::Reverse;
+use std::env;
 use std::ffi::CStr;
 
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute, CUpointer_attribute};
 use twinpath_core::backend::{DeviceInfo, GpuInfo};
 use twinpath_core::{Error, ErrorKind, Result};
 use twinpath_kernels::locate::Target;
+use twinpath_kernels::{Architecture, Chip};
 
 use crate::context::Context;
 use crate::driver::{self, call};
@@ -27,6 +29,8 @@ const PROHIBITED: &str = "prohibited";
 
 /// Of compute capability. The kernels use Volta's cache hints and `__grid_constant__`.
 const OLDEST_MAJOR: u32 = 7;
+
+const POSE_AS: &str = "TWINPATH_CUDA_ARCH";
 
 /// Describes each GPU that `CUDA_VISIBLE_DEVICES` leaves. If there is none, the error says why and what to do.
 pub fn gpus() -> Result<Vec<DeviceInfo>> {
@@ -98,6 +102,33 @@ impl Gpu {
             return Err(driver::unavailable("its compute mode is prohibited; use another GPU or the CPU"));
         }
         Ok(())
+    }
+
+    pub(crate) fn architecture(&self) -> Architecture {
+        Architecture::new(self.properties.compute_capability.0, self.properties.compute_capability.1)
+    }
+
+    /// This GPU, or the older one that `TWINPATH_CUDA_ARCH` names.
+    pub(crate) fn chip(&self) -> Result<Chip> {
+        let (own, multiprocessors) = (self.architecture(), self.properties.multiprocessors as usize);
+        let Some(name) = env::var_os(POSE_AS).filter(|name| !name.is_empty()) else {
+            return Ok(Chip { architecture: own, multiprocessors, shared_bytes: self.most_shared_bytes });
+        };
+        let architecture: Architecture =
+            name.to_string_lossy().parse().map_err(|error: Error| error.context(POSE_AS))?;
+        if architecture > own || architecture.major() < OLDEST_MAJOR {
+            let message =
+                format!("{POSE_AS} is {architecture}, but must be from sm_{OLDEST_MAJOR}0 to this GPU's {own}");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let kibibytes = match (architecture.major(), architecture.minor()) {
+            (7, 5) => 64,
+            (7, _) => 96,
+            (8, 0 | 7) => 163,
+            (9..=11, _) => 227,
+            _ => 99,
+        };
+        Ok(Chip { architecture, multiprocessors, shared_bytes: self.most_shared_bytes.min(kibibytes << 10) })
     }
 
     /// What CUDA's libraries must suit to run here.

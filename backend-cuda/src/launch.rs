@@ -22,7 +22,7 @@ impl CudaBackend {
             blocks: [launch.blocks, 1, 1],
             threads: [launch.threads, 1, 1],
             shared_bytes: launch.kernel.shared_bytes() as u32,
-            starts_early: launch.kernel.waits_for_earlier_kernels() && self.architecture.major() >= 9,
+            starts_early: launch.kernel.waits_for_earlier_kernels() && self.chip.architecture.major() >= 9,
         };
         let noted = || NotedLaunch { kernel: Arc::clone(&kernel), shape, words: words.into() };
         if if_noting(|notes| notes.launches.push(noted())).is_some() {
@@ -54,7 +54,11 @@ impl CudaBackend {
         }
         self.timeline.stopwatch.time(Phase::Compile, || {
             // With no lock held, so that other threads launch and compile meanwhile.
-            let compiled = self.compiler.compile(&kernel.program()?, self.architecture)?;
+            let (mut program, architecture) = (kernel.program()?, self.chip.architecture);
+            if architecture != self.gpu.architecture() {
+                program = program.with_option(architecture.ptx_option());
+            }
+            let compiled = self.compiler.compile(&program, architecture)?;
             self.kernels.get_or_make(kernel, || self.load(kernel, &compiled))
         })
     }
@@ -69,7 +73,7 @@ impl CudaBackend {
                 self.stream
                     .context()
                     // SAFETY: the module is held.
-                    .enter(|| unsafe { function.allow_all_shared_memory(self.most_shared_bytes()) })?;
+                    .enter(|| unsafe { function.allow_all_shared_memory(self.chip.shared_bytes) })?;
             }
             Ok((module, function))
         })

@@ -116,7 +116,7 @@ unsafe impl ComputeBackend for CudaBackend {
     }
 
     fn scan(&self, job: &Scan<'_>) -> Result<()> {
-        self.launch_with_scratch(|take| twinpath_kernels::scan::plan(job, self.chip(), take))
+        self.launch_with_scratch(|take| twinpath_kernels::scan::plan(job, self.chip, take))
     }
 
     fn select(&self, job: &Select<'_>) -> Result<()> {
@@ -124,11 +124,11 @@ unsafe impl ComputeBackend for CudaBackend {
     }
 
     fn sort(&self, job: &Sort<'_>) -> Result<()> {
-        self.launch_with_scratch(|take| twinpath_kernels::sort::plan(job, self.chip(), take))
+        self.launch_with_scratch(|take| twinpath_kernels::sort::plan(job, self.chip, take))
     }
 
     fn scatter(&self, job: &Scatter<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::scatter::plan(job, self.chip())?)
+        self.launch(&twinpath_kernels::scatter::plan(job, self.chip)?)
     }
 
     fn reorders_products(&self, dtype: DType, wants_fastest: bool) -> bool {
@@ -137,14 +137,14 @@ unsafe impl ComputeBackend for CudaBackend {
 
     fn matmul(&self, job: &MatMul<'_>) -> Result<()> {
         if job.is_ordered {
-            return self.launch(&twinpath_kernels::matmul::plan(job, self.chip())?);
+            return self.launch(&twinpath_kernels::matmul::plan(job, self.chip)?);
         }
         driver::refuse_if_inherited()?;
         matmul::by_cublas(self, job).map_err(|error| self.stream.explain(error))
     }
 
     fn fft(&self, job: &Fft<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::fft::plan(job, self.chip())?)
+        self.launch(&twinpath_kernels::fft::plan(job, self.chip)?)
     }
 
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {

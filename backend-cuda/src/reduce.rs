@@ -14,9 +14,9 @@ pub(crate) fn run(backend: &CudaBackend, job: &Reduce<'_>) -> Result<()> {
 }
 
 pub(crate) fn holds_rows(backend: &CudaBackend, job: &MapRows<'_>) -> bool {
-    rows::plan(job, backend.architecture).is_ok()
+    rows::plan(job, backend.chip.architecture).is_ok()
 }
 
 pub(crate) fn map_rows(backend: &CudaBackend, job: &MapRows<'_>) -> Result<()> {
-    backend.launch(&rows::plan(job, backend.architecture)?)
+    backend.launch(&rows::plan(job, backend.chip.architecture)?)
 }

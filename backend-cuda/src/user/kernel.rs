@@ -40,7 +40,7 @@ impl Kernel {
         let gpu = module.gpu();
         // SAFETY: the module is alive.
         let (limits, parameter_sizes) = gpu.stream.context().enter(|| unsafe {
-            Ok((function.allow_all_shared_memory(gpu.most_shared_bytes())?, function.parameter_sizes()?))
+            Ok((function.allow_all_shared_memory(gpu.gpu.most_shared_bytes)?, function.parameter_sizes()?))
         })?;
         Ok(Self { module: module.clone(), name: name.to_owned(), function, limits, parameter_sizes })
     }

@@ -34,7 +34,7 @@ impl Module {
     pub fn compile(device: &Device, program: &Program) -> Result<Self> {
         let gpu = gpu_of(device, &program.name)?;
         device.timed(Phase::Compile, || {
-            let compiled = gpu.compiler.compile(program, gpu.architecture)?;
+            let compiled = gpu.compiler.compile(program, gpu.gpu.architecture())?;
             Self::load(device, &program.name, Image::new(&compiled.image), Some(compiled))
         })
     }

@@ -28,6 +28,11 @@ impl Architecture {
         self.minor
     }
 
+    /// NVRTC's option for PTX, which runs on later architectures too.
+    pub fn ptx_option(self) -> String {
+        format!("--gpu-architecture=compute_{}{}", self.major, self.minor)
+    }
+
     /// From the 90 of `sm_90`.
     pub(super) const fn from_number(number: u32) -> Self {
         Self::new(number / 10, number % 10)

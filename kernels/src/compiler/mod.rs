@@ -148,8 +148,11 @@ impl Compiler {
             |option: &String| ["-arch", "--gpu-architecture"].iter().any(|flag| option.trim_start().starts_with(flag));
         if !program.options.iter().any(names_architecture) {
             let nearest = self.nearest(architecture).map_err(|reason| Error::new(ErrorKind::Unsupported, reason))?;
-            let kind = if nearest == architecture { "sm" } else { "compute" };
-            options.push(format!("--gpu-architecture={kind}_{}{}", nearest.major(), nearest.minor()));
+            options.push(if nearest == architecture {
+                format!("--gpu-architecture={nearest}")
+            } else {
+                nearest.ptx_option()
+            });
         }
         // Contraction into FMA would change bits. NVRTC's other defaults are IEEE 754 already.
         let settles_contraction = |option: &String| {
