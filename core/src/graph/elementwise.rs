@@ -75,10 +75,18 @@ impl Graph<'_> {
 
     pub fn mul_add(self, factor: Self, addend: Self) -> Result<Self> {
         self.check_suits(self.dtype.is_float(), "mul_add")?;
-        let mut graph = self.widened()?;
-        let (own, dtype) = (graph.root(), graph.value_type());
-        let factor = graph.join_alike(factor, "mul_add")?;
-        let addend = graph.join_alike(addend, "mul_add")?;
+        self.check_alike(&factor, "mul_add")?;
+        self.check_alike(&addend, "mul_add")?;
+        // The others join the longest, or a chain of these would copy itself for each link.
+        let mut operands = [(0, self), (1, factor), (2, addend)];
+        operands.sort_by_key(|(_, operand)| std::cmp::Reverse(operand.steps.len()));
+        let [(_, longest), others @ ..] = operands;
+        let mut graph = longest.widened()?;
+        let (mut steps, dtype) = ([graph.root(); 3], graph.value_type());
+        for (place, other) in others {
+            steps[place] = graph.join(other.widened()?, "mul_add")?;
+        }
+        let [own, factor, addend] = steps;
         graph.push(Op::MulAdd(own, factor, addend), dtype)?;
         Ok(graph)
     }

@@ -10,7 +10,7 @@ use crate::limits::MAX_REDUCTION_DEPTH;
 use crate::{DType, Scalar};
 
 /// A fold within another is written out as steps if it has no more terms than this, and takes no more steps.
-const MOST_UNROLLED_TERMS: usize = 32;
+const MOST_UNROLLED_TERMS: usize = 64;
 const MOST_UNROLLED_STEPS: usize = 256;
 
 impl Folded<'_> {

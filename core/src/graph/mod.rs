@@ -185,7 +185,7 @@ impl<'a> Graph<'a> {
     }
 
     #[inline]
-    fn push(&mut self, op: Op, dtype: DType) -> Result<u16> {
+    pub(crate) fn push(&mut self, op: Op, dtype: DType) -> Result<u16> {
         if self.steps.len() == MAX_STEPS {
             bail!(TooLarge, "an expression may have at most {MAX_STEPS} steps; evaluate a part of it first");
         }
@@ -214,10 +214,7 @@ impl<'a> Graph<'a> {
         other.leaves.iter().filter_map(Leaf::placement).try_for_each(|placement| self.check_pairing(placement))?;
         // What `other` holds is distinct already, so it is compared only with what was here before.
         let (steps, leaves) = (self.steps.len(), self.leaves.len());
-        self.take_steps(&other, steps, |graph, leaf| {
-            let input = Op::Input(graph.intern_leaf(leaf, leaves));
-            graph.intern_among(steps, input, leaf.dtype)
-        })
+        self.take_steps(&other, steps, |graph, leaf| graph.read_among(leaves, leaf))
     }
 
     /// Takes in the steps of `other`, with the step that `read` gives in place of each leaf.
@@ -243,7 +240,10 @@ impl<'a> Graph<'a> {
                     new_indices.push(read(self, &other.leaves[usize::from(leaf)])?);
                     continue;
                 }
-                Op::Scalar(scalar) => Op::Scalar(self.intern_scalar(other, usize::from(scalar))),
+                Op::Scalar(scalar) => {
+                    new_indices.push(self.take_scalar(other, usize::from(scalar))?);
+                    continue;
+                }
                 Op::Load(table, offset) => Op::Load(self.intern_table(&other.tables[usize::from(table)]), offset),
                 op => op,
             };
@@ -254,8 +254,15 @@ impl<'a> Graph<'a> {
 
     /// The step that reads a leaf.
     pub(crate) fn read(&mut self, leaf: Leaf<'a>) -> Result<u16> {
-        let input = Op::Input(self.intern_leaf(&leaf, self.leaves.len()));
-        self.intern(input, leaf.dtype)
+        self.read_among(self.leaves.len(), &leaf)
+    }
+
+    fn read_among(&mut self, compared: usize, leaf: &Leaf<'a>) -> Result<u16> {
+        if let Some(index) = self.leaves[..compared].iter().position(|own| own.is_same(leaf)) {
+            return self.intern(Op::Input(index as u16), leaf.dtype);
+        }
+        self.leaves.push(leaf.clone());
+        self.push(Op::Input(self.leaves.len() as u16 - 1), leaf.dtype)
     }
 
     /// The index of a step, which is added if it is new.
@@ -265,7 +272,9 @@ impl<'a> Graph<'a> {
 
     #[inline]
     fn intern_among(&mut self, compared: usize, op: Op, dtype: DType) -> Result<u16> {
-        let known = self.steps.iter().take(compared).position(|own| own.op == op && own.dtype == dtype);
+        // A step comes after its operands.
+        let first = op.operands().max().map_or(0, |operand| operand + 1);
+        let known = (first..compared.min(self.steps.len())).find(|&index| self.steps[index] == Step { op, dtype });
         known.map_or_else(|| self.push(op, dtype), |index| Ok(index as u16))
     }
 
@@ -276,20 +285,15 @@ impl<'a> Graph<'a> {
         }) as u16
     }
 
-    fn intern_leaf(&mut self, leaf: &Leaf<'a>, compared: usize) -> u16 {
-        self.leaves[..compared].iter().position(|own| own.is_same(leaf)).unwrap_or_else(|| {
-            self.leaves.push(leaf.clone());
-            self.leaves.len() - 1
-        }) as u16
-    }
-
-    fn intern_scalar(&mut self, other: &Self, index: usize) -> u16 {
-        let identity = other.scalar_identities[index];
-        self.scalar_identities.iter().position(|&own| own == identity).unwrap_or_else(|| {
-            self.scalars.push(other.scalars[index]);
-            self.scalar_identities.push(identity);
-            self.scalars.len() - 1
-        }) as u16
+    /// The step that reads a scalar of `other`.
+    fn take_scalar(&mut self, other: &Self, index: usize) -> Result<u16> {
+        let (scalar, identity) = (other.scalars[index], other.scalar_identities[index]);
+        if let Some(index) = self.scalar_identities.iter().position(|&own| own == identity) {
+            return self.intern(Op::Scalar(index as u16), scalar.dtype());
+        }
+        self.scalars.push(scalar);
+        self.scalar_identities.push(identity);
+        self.push(Op::Scalar(self.scalars.len() as u16 - 1), scalar.dtype())
     }
 }
 

@@ -107,6 +107,10 @@ impl<'a> Leaf<'a> {
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
+        // The views of a window differ in nothing else.
+        if self.layout.offset != other.layout.offset {
+            return false;
+        }
         let same_origin = match (&self.origin, &other.origin) {
             (Origin::Destination(own), Origin::Destination(other)) => own == other,
             (Origin::Offset, Origin::Offset) | (Origin::Total, Origin::Total) => true,

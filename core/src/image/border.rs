@@ -96,14 +96,11 @@ pub(crate) fn pad_into(
                 continue;
             }
             let index = |own: usize| {
-                let first = if own < axis {
-                    before[own]
-                } else if own == axis {
-                    strip.start
-                } else {
-                    0
-                };
                 let index = Graph::coordinate(&layout.shape, own)?;
+                if own < axis {
+                    return Ok(index);
+                }
+                let first = if own == axis { strip.start } else { 0 };
                 border.fold(index.by(BinaryOp::Add, first as i64 - before[own] as i64)?, source.shape()[own])
             };
             let values = match border.constant() {

@@ -110,14 +110,19 @@ pub(crate) fn with_samples<R>(
         for (op, bound) in [(CompareOp::GreaterEqual, 0.0 - slack), (CompareOp::LessEqual, len as f64 - 1.0 + slack)] {
             is_inside = is_inside.binary(BinaryOp::And, at.clone().is(op, bound)?)?;
         }
-        let offset = |index| border.fold(Graph::cast(index, index_type)?, len)?.by(BinaryOp::Mul, stride);
+        // A load is safe at any index, and what a point outside reads is dropped.
+        let folded =
+            |index| if border.constant().is_some() && slack == 0.0 { Ok(index) } else { border.fold(index, len) };
+        let offset = |index| folded(Graph::cast(index, index_type)?)?.by(BinaryOp::Mul, stride);
         axes.push(match interpolation {
             Interpolation::Nearest => {
                 Between { offset: offset(at.by(BinaryOp::Add, 0.5)?.unary(UnaryOp::Floor)?)?, next: None }
             }
             Interpolation::Linear => {
                 // On an element both are that one, so a NaN beside it stays there.
-                let (low, high) = (at.clone().unary(UnaryOp::Floor)?, at.clone().unary(UnaryOp::Ceil)?);
+                let low = at.clone().unary(UnaryOp::Floor)?;
+                let step = at.clone().compare(CompareOp::Greater, low.clone())?.cast(index_type)?;
+                let high = low.clone().cast(index_type)?.binary(BinaryOp::Add, step)?;
                 let fraction = at.binary(BinaryOp::Sub, low.clone())?.cast(working_type(dtype))?;
                 Between { offset: offset(low)?, next: Some([offset(high)?, fraction]) }
             }

@@ -66,7 +66,7 @@ fn by_network(windows: &Windows) -> Result<Graph<'_>> {
     };
     let mut steps = (0..windows.len()).map(&mut read).collect::<Result<Vec<_>>>()?;
     for (op, [a, b]) in selection(windows.len(), windows.len() / 2) {
-        steps.push(graph.intern(Op::Binary(op, steps[a], steps[b]), dtype)?);
+        steps.push(graph.push(Op::Binary(op, steps[a], steps[b]), dtype)?);
     }
     Ok(graph)
 }
