@@ -61,6 +61,11 @@ impl Default for Geometry {
 }
 
 impl Geometry {
+    /// The vectors from one voxel to the next along z, y and x.
+    pub fn steps(&self) -> [[f64; 3]; 3] {
+        [0, 1, 2].map(|axis| self.orientation[axis].map(|part| part * self.spacing[axis]))
+    }
+
     /// The default, with this spacing along z, y and x.
     pub fn with_spacing(spacing: [f64; 3]) -> Self {
         let orientation = [[0.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]];

@@ -15,7 +15,8 @@ pub(crate) fn from_steps(steps: &[Vector3], origin: Vector3) -> Result<Geometry>
 }
 
 pub(crate) fn steps(geometry: &Geometry) -> [Vector3; 3] {
-    [2, 1, 0].map(|axis| geometry.orientation[axis].map(|part| part * geometry.spacing[axis]))
+    let [z, y, x] = geometry.steps();
+    [x, y, z]
 }
 
 /// Whether the geometry says more than its spacing.

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use twinpath_core::{Change, Device, Element, Error, ErrorKind, Phase, Result, Volume};
+use twinpath_core::ndarray::Ix4;
+use twinpath_core::{AnyArray, Change, DType, Device, Element, Error, ErrorKind, Phase, Result, Volume, with_element};
 
 use crate::error::reading;
 use crate::metadata::Metadata;
@@ -27,6 +28,18 @@ pub fn write_volume<T: Element>(path: impl AsRef<Path>, volume: &Volume<T>) -> R
     writer.with_metadata(metadata).write(volume.view())
 }
 
+impl Metadata {
+    /// The array of such a file as `[volume][z][y][x]`, in C order and cast to `dtype`.
+    pub fn as_series(&self, array: AnyArray, dtype: DType) -> Result<AnyArray> {
+        let order = self.volume_order();
+        let series = match array.is_contiguous() && order.is_sorted() && array.dtype() == dtype {
+            true => array,
+            false => with_element!(dtype, T => array.permute(&order)?.cast::<T>().eval()?.into_any()),
+        };
+        series.into_shape(&self.series_shape()[..])
+    }
+}
+
 impl ArrayReader {
     /// Reads a file that holds one volume, and casts its voxels to `T`. An image gives a volume of one plane.
     pub fn read_volume<T: Element>(self, device: &Device) -> Result<Volume<T>> {
@@ -41,7 +54,7 @@ impl ArrayReader {
     /// Reads each volume of a series, such as a NIfTI file with four axes, and casts the voxels to `T`.
     pub fn read_series<T: Element>(self, device: &Device) -> Result<Vec<Volume<T>>> {
         let geometry = self.metadata().geometry().cloned().unwrap_or_default();
-        let ([count, z, y, x], order) = (self.metadata().series_shape(), self.metadata().volume_order());
+        let [count, z, y, x] = self.metadata().series_shape();
         // Such a file is only a header, however many volumes it claims.
         if count > 1 && [x, y, z].contains(&0) {
             let message = format!("its shape {:?} is a series of volumes with no voxels", self.shape());
@@ -51,15 +64,13 @@ impl ArrayReader {
         let is_whole = self.shape() == [z, y, x] && self.metadata().spatial_axes() == 3;
         let change = if self.dtype() == T::DTYPE { Change::None } else { Change::Filtered };
         let header = self.metadata().clone().after(change);
-        let array = self.read(device)?;
-        let is_ready = array.dtype() == T::DTYPE && array.is_contiguous() && order.is_sorted();
-        let array = if is_ready { array.into_typed::<T>()? } else { array.permute(&order)?.cast::<T>().eval()? };
+        let array = header.as_series(self.read(device)?, T::DTYPE)?.into_typed::<T>()?;
         let volume = |voxels| Volume::from_array(voxels)?.with_geometry(geometry.clone());
         if count == 1 {
             let volume = volume(array.into_shape([z, y, x])?)?;
             return Ok(vec![if is_whole { volume.with_header(header) } else { volume }]);
         }
-        let series = array.into_shape([count, z, y, x])?;
+        let series = array.into_dimensionality::<Ix4>()?;
         (0..count).map(|index| volume(series.index_axis(0, index)?.to_array()?)).collect()
     }
 }

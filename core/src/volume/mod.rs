@@ -134,9 +134,7 @@ impl<T: Element> Volume<T> {
 
     /// SciPy's `median_filter` over a cube of `size` voxels a side, keeping the geometry and the padding.
     pub fn median(&self, size: usize) -> Result<Self> {
-        let mut volume = self.uninit_like(self.dim(), [0.0; 3])?;
-        volume.array.assign(self.array.median_filter(&[size; 3], Border::Mirror)?)?;
-        Ok(volume)
+        self.inherited_by(self.array.median_filter(&[size; 3], Border::Mirror)?, &self.geometry, Change::Filtered)
     }
 
     /// Where the voxels lie.
@@ -215,6 +213,13 @@ impl<T: Element> Volume<T> {
         let placement = || Arc::new(Placement { geometry: geometry.clone(), layout: self.array.layout.clone() });
         self.array.access.0.placement = (geometry != Geometry::default()).then(placement);
         Self { geometry, ..self }
+    }
+
+    /// A volume of these voxels, with this one's header and padding.
+    fn inherited_by(&self, voxels: Array<T, Ix3>, geometry: &Geometry, change: Change) -> Result<Self> {
+        let volume = Self::from_array(voxels)?.placed(geometry.clone());
+        let volume = Self { header: self.header.clone(), change: self.change.max(change), ..volume };
+        if self.padding == volume.padding { Ok(volume) } else { volume.to_padded(self.padding) }
     }
 
     fn changing(&mut self) -> &mut Array<T, Ix3> {

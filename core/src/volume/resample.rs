@@ -17,9 +17,11 @@ impl<T: Element> Volume<T> {
     /// The values at the voxels of another geometry and shape, found by their positions in space. They are 0 outside
     /// the centres of this volume's outer voxels. Spaces and units meet as in [`Geometry::lies_like`].
     pub fn resample(&self, geometry: &Geometry, shape: [usize; 3], interpolation: Interpolation) -> Result<Self> {
-        let volume = Self::from_array(self.array.resample(&self.geometry, (geometry, shape), interpolation)?)?;
-        let volume = Self { header: self.header.clone(), change: Change::Reshaped, ..volume.placed(geometry.clone()) };
-        if self.padding == volume.padding { Ok(volume) } else { volume.to_padded(self.padding) }
+        self.inherited_by(
+            self.array.resample(&self.geometry, (geometry, shape), interpolation)?,
+            geometry,
+            Change::Reshaped,
+        )
     }
 }
 
@@ -70,13 +72,10 @@ impl Geometry {
 /// Takes an index of `from` to the index of the same position in `to`.
 fn index_map(from: &Geometry, to: &Geometry) -> Result<Array2<f64>> {
     let [from, to] = [from, to].map(Geometry::comparable);
-    let steps = |geometry: &Geometry| {
-        [0, 1, 2].map(|axis| geometry.orientation[axis].map(|part| part * geometry.spacing[axis]))
-    };
-    let Some(duals) = duals(steps(&to)) else {
+    let Some(duals) = duals(to.steps()) else {
         bail!(InvalidArgument, "resample: the directions {:?} lie in one plane", to.orientation);
     };
-    let [z, y, x] = steps(&from);
+    let [z, y, x] = from.steps();
     let columns = [z, y, x, minus(from.origin, to.origin)];
     // Voxels that coincide but for rounding keep their values.
     let settled = |entry: f64| if (entry - entry.round()).abs() < 1e-9 { entry.round() } else { entry };

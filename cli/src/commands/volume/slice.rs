@@ -44,8 +44,9 @@ fn parse_window(text: &str) -> Result<(f64, f64), &'static str> {
 impl Slice {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let reader = open_volume(session, &self.input)?;
-        let ([frames, z, y, x], order) = (reader.metadata().series_shape(), reader.metadata().volume_order());
-        let spacing = reader.metadata().geometry().map_or([1.0; 3], |geometry| geometry.spacing);
+        let (metadata, dtype) = (reader.metadata().clone(), reader.dtype());
+        let [frames, z, y, x] = metadata.series_shape();
+        let spacing = metadata.geometry().map_or([1.0; 3], |geometry| geometry.spacing);
         let axis = "zyx".find(&self.axis).unwrap_or_default();
         let planes = [z, y, x][axis];
         let index = self.index.unwrap_or(planes / 2);
@@ -61,9 +62,7 @@ impl Slice {
 
         let progress = Progress::new("starting");
         let device = session.open_for_arrays(choice::SUM, reader.bytes())?;
-        let array = files::read(reader, &device, &progress)?;
-        let is_ready = array.is_contiguous() && order.is_sorted();
-        let series = if is_ready { array } else { array.permute(&order)?.to_array()? }.into_shape([frames, z, y, x])?;
+        let series = metadata.as_series(files::read(reader, &device, &progress)?, dtype)?;
         let spacing = [[1, 2], [0, 2], [0, 1]][axis].map(|along| spacing[along]);
         let plane = series.index_axis(0, self.frame)?.index_axis(axis, index)?;
         Ok(write_png_to_scale(&self.output, &plane, spacing, self.window)?)

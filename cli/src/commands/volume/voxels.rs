@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use twinpath::io::{ArrayReader, Metadata};
-use twinpath::{AnyArray, Border, Change, Geometry, Interpolation, with_element};
+use twinpath::{AnyArray, Border, Change, Geometry, Interpolation};
 
 use super::open::{filtered_bytes, open_volume};
 use crate::arguments::{parse_lengths, parse_spacing, parse_start};
@@ -155,11 +155,7 @@ impl Job {
         let (order, array) = (own.volume_order(), files::read(reader, &device, &progress)?);
         progress.working("computing");
         let mut shape = array.permute(&order)?.shape()[..order.len() - own.spatial_axes()].to_vec();
-        let series = match array.is_contiguous() && order.is_sorted() && array.dtype() == dtype {
-            true => array,
-            false => with_element!(dtype, T => array.permute(&order)?.cast::<T>().eval()?.into_any()),
-        };
-        let result = compute(series.into_shape(&own.series_shape()[..])?)?;
+        let result = compute(own.as_series(array, dtype)?)?;
 
         let (lacking, spatial) = result.shape()[1..].split_at(3 - own.spatial_axes());
         if lacking.iter().any(|&len| len != 1) {
