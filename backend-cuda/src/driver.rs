@@ -65,6 +65,7 @@ const FUNCTIONS: &[&str] = &[
     "cuPointerGetAttributes",
     "cuStreamCreate",
     "cuStreamDestroy_v2",
+    "cuStreamQuery",
     "cuStreamSynchronize",
     "cuStreamWaitEvent",
 ];

@@ -152,11 +152,11 @@ unsafe impl ComputeBackend for CudaBackend {
     }
 
     fn project(&self, job: &Project<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::cone::plan(job)?)
+        self.launch_with_scratch(|take| twinpath_kernels::cone::plan(job, take))
     }
 
     fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
-        self.launch(&twinpath_kernels::count::plan(job)?)
+        self.launch(&twinpath_kernels::count::plan(job, self.chip)?)
     }
 
     fn upload_and_count_keywords(&self, text: Upload<'_>, job: &CountKeywords<'_>, stream: usize) -> Result<()> {

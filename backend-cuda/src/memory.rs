@@ -8,7 +8,7 @@ use cudarc::driver::sys::{
 };
 use twinpath_core::backend::threads::lock;
 use twinpath_core::backend::{ByteSize, MemoryLedger, Reservation};
-use twinpath_core::{Error, Result};
+use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::context::{Context, Handle};
 use crate::driver::{self, call};
@@ -89,6 +89,20 @@ impl Pool {
             })?;
         }
         Ok(address)
+    }
+
+    /// Memory that `other` may use at once, whatever the pool's own stream has queued. `None` if there is no room.
+    pub(crate) fn take_beside(self: &Arc<Self>, other: &Stream, bytes: usize) -> Result<Option<DeviceMemory>> {
+        // Under a limit it could take the room that another thread has counted on.
+        let Some(pool) = self.handle.filter(|_| self.ledger.limit().is_none()) else { return Ok(None) };
+        let reservation = self.ledger.reserve(bytes)?;
+        let mut address = 0;
+        // SAFETY: `address` is valid for the write, and the handles are alive.
+        let take = || unsafe { call!(cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, other.handle())) };
+        match self.stream.context().enter(take) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
+            taken => taken.map(|()| Some(self.owned(address, bytes, reservation))),
+        }
     }
 
     /// `address` is from [`take`](Self::take), and no more work will be queued on it.

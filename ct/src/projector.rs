@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use twinpath_core::backend::Projection;
+use twinpath_core::backend::{Project, Projection};
 use twinpath_core::cone::{self, Part};
 use twinpath_core::ndarray::Ix3;
 use twinpath_core::{__bail as bail, Array, ArrayView, ArrayViewMut, AsView, Device, Geometry, Result, s};
@@ -73,7 +73,7 @@ impl Projector {
         check_shape("the volume", volume.shape(), self.voxels.shape)?;
         let mut views = volume.device().zeros(self.views)?;
         // A slab and its turned copy.
-        let (poses, pieces) = self.pieces(2)?;
+        let (poses, pieces) = self.pieces(2, 1)?;
         let all_poses = poses.upload(&self.device)?;
         for slab in pieces.slabs() {
             // A sample between two slabs is the earlier one's.
@@ -98,7 +98,7 @@ impl Projector {
         let (views, [_, height, width]) = (views.as_view(), self.voxels.shape);
         check_shape("the views", views.shape(), self.views)?;
         let mut volume = views.device().zeros(self.voxels.shape)?;
-        let (poses, pieces) = self.pieces(1)?;
+        let (poses, pieces) = self.pieces(1, 1 + Project::RAY_LEN)?;
         let (all_poses, projection) = (poses.upload(&self.device)?, Projection::Transposed { spacing: self.sides() });
         for slab in pieces.slabs() {
             let rows = poses.rows_that_see(slab.clone());
@@ -116,10 +116,10 @@ impl Projector {
         self.voxels.sides().map(|side| side as f32)
     }
 
-    fn pieces(&self, for_voxel: usize) -> Result<(Poses, Pieces)> {
+    fn pieces(&self, for_voxel: usize, for_pixel: usize) -> Result<(Poses, Pieces)> {
         let [_, rows, columns] = self.views;
         let poses = Poses::new(self.cameras.iter().copied(), self.voxels, rows);
-        let needs = Needs { for_voxel, for_row: columns, for_view: 0, is_whole: false };
+        let needs = Needs { for_voxel, for_row: for_pixel * columns, for_view: 0, is_whole: false };
         Pieces::new(&self.device, &poses, columns, &needs).map(|pieces| (poses, pieces))
     }
 

@@ -22,6 +22,7 @@ const INVALID_VALUE: u32 = 1;
 const OUT_OF_MEMORY: u32 = 2;
 const DEVICE_UNAVAILABLE: u32 = 46;
 const NO_DEVICE: u32 = 100;
+const NOT_READY: u32 = 600;
 const NOT_FOUND: u32 = 500;
 const ILLEGAL_ADDRESS: u32 = 700;
 
@@ -178,6 +179,7 @@ getters! {
         37 => 4096,
         75 => capability(device) / 10,
         76 => capability(device) % 10,
+        97 => 99 << 10,
         115 => i32::from(std::env::var_os("FAKE_NO_POOLS").is_none()),
         _ => 0,
     };
@@ -238,6 +240,11 @@ functions! {
         machine.run_up_to(end);
         machine.device_bytes(device, bytes).map(|from| host.copy_from(from.as_ptr(), bytes)).map_or(INVALID_VALUE, |()| 0)
     }
+    fn cuMemcpyDtoDAsync_v2(to: usize, from: usize, bytes: usize, stream: usize) {
+        machine().queue(stream, Work::Move { to, from, bytes });
+        0
+    }
+    fn cuStreamQuery(stream: usize) { if machine().is_busy(stream) { NOT_READY } else { 0 } }
     fn cuEventRecord(event: usize, stream: usize) {
         let mut machine = machine();
         let end = machine.end_of(stream);
@@ -272,7 +279,7 @@ functions! {
 destructors!(cuStreamDestroy_v2 cuEventDestroy_v2 cuMemPoolDestroy cuMemFree_v2 cuMemFreeHost cuModuleUnload);
 destructors!(cuGraphDestroy cuGraphExecDestroy);
 
-idle!(cuFuncSetAttribute cuMemcpyDtoDAsync_v2 cuMemPoolSetAttribute);
+idle!(cuFuncSetAttribute cuMemPoolSetAttribute);
 
 /// It fails only on an empty stack.
 #[unsafe(no_mangle)]

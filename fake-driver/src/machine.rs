@@ -40,6 +40,11 @@ pub(crate) enum Work {
         bytes: usize,
         is_upload: bool,
     },
+    Move {
+        to: usize,
+        from: usize,
+        bytes: usize,
+    },
 }
 
 pub(crate) struct Machine {
@@ -146,6 +151,11 @@ impl Machine {
         self.queues.entry(stream).or_default().push_back((number, work));
     }
 
+    /// An allocation takes no time.
+    pub(crate) fn is_busy(&self, stream: usize) -> bool {
+        self.queues.get(&stream).into_iter().flatten().any(|(_, work)| !matches!(work, Work::Allocate(_)))
+    }
+
     pub(crate) fn run_up_to(&mut self, (stream, last): Point) {
         let is_due = |queue: &&mut VecDeque<(u64, Work)>| queue.front().is_some_and(|&(number, _)| number <= last);
         while let Some((_, work)) = self.queues.get_mut(&stream).filter(is_due).and_then(VecDeque::pop_front) {
@@ -175,6 +185,10 @@ impl Machine {
             Work::Free(address) => self.destroy(address),
             Work::Store { device, bytes } => {
                 self.device_bytes(device, bytes.len()).into_iter().for_each(|to| to.copy_from_slice(&bytes));
+            }
+            Work::Move { to, from, bytes } => {
+                let moved = self.device_bytes(from, bytes).map(|bytes| bytes.to_vec());
+                moved.into_iter().for_each(|bytes| self.run(Work::Store { device: to, bytes }));
             }
             Work::Copy { host, bytes, .. } if !self.is_pinned(host) || !self.is_pinned(host + bytes - 1) => {
                 self.misuse("a copy outside its pinned memory");

@@ -25,17 +25,6 @@ enum class Access {
 
 enum class Fold { SUM, PRODUCT, MIN, MAX, ARG_MIN, ARG_MAX, SQUARES, MOMENTS };
 
-// Has the compiler compute a value here, and take it for unknown afterwards. Left alone, it moves work into the
-// conditions that use it, where later ones cannot share it, and keeps every condition in a register.
-template <class T> INLINE T pinned(T value) {
-    u32 words[(sizeof(T) + 3) / 4] = {};
-    memcpy(words, &value, sizeof value);
-#pragma unroll
-    for (u32& word : words) asm volatile("" : "+r"(word));
-    memcpy(&value, words, sizeof value);
-    return value;
-}
-
 // The element of the table whose address and length are at `word`, or zero outside it.
 template <class T, class I> INLINE T look_up(const Arguments& arguments, int word, I offset) {
     using Unsigned = typename Unit<sizeof(I)>::Number;

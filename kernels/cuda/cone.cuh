@@ -13,7 +13,8 @@ struct Pose {
 
 struct Arguments {
     f32* volume;
-    const f32* turned;
+    // The turned volume of a forward projection, or the rays of its transpose.
+    f32* other;
     f32* views;
     const Pose* poses;
     int planes, height, width, first_plane;
@@ -25,16 +26,35 @@ struct Arguments {
     int unused;
 };
 
-// A block's threads are a warp across, and the rest down.
+// A block's threads are ACROSS wide, and the rest down.
 struct Thread {
     int across, down, layer;
 
     INLINE Thread(const Arguments& job) {
         const u32 block_row = blockIdx.x / job.blocks_across;
-        across = blockIdx.x % job.blocks_across * 32 + threadIdx.x % 32;
-        down = block_row % job.blocks_down * (THREADS / 32) + threadIdx.x / 32;
+        across = blockIdx.x % job.blocks_across * ACROSS + threadIdx.x % ACROSS;
+        down = block_row % job.blocks_down * (THREADS / ACROSS) + threadIdx.x / ACROSS;
         layer = block_row / job.blocks_down;
     }
+};
+
+// The RUN voxels along z that a thread adds to.
+struct Voxels {
+    f32 sums[RUN];
+
+    template <class Visit> INLINE void each(const Arguments& job, const Thread& thread, Visit visit) {
+        // Left alone, the compiler keeps every address in registers from the loads to the stores.
+        const int first = pinned(thread.layer) * RUN;
+        f32* voxel = job.volume + (i64(first) * job.height + thread.down) * job.width + thread.across;
+#pragma unroll
+        for (int i = 0; i < RUN; ++i, voxel += job.height * job.width) {
+            if (first + i < job.planes) visit(sums[i], *voxel);
+        }
+    }
+
+    INLINE Voxels(const Arguments& job, const Thread& thread) : sums{} { each(job, thread, [](f32& sum, f32& voxel) { sum = voxel; }); }
+
+    INLINE void store(const Arguments& job, const Thread& thread) { each(job, thread, [](f32& sum, f32& voxel) { voxel = sum; }); }
 };
 
 INLINE f32 blend(f32 low, f32 high, f32 share) { return fmaf(share, high - low, low); }
@@ -63,6 +83,8 @@ struct Ray {
     int axis;
     f32 slopes[2], starts[2];
 
+    INLINE Ray(int axis, float4 line) : axis(axis), slopes{line.x, line.y}, starts{line.z, line.w} {}
+
     INLINE Ray(const Pose& pose, f32 column, f32 row) {
         f32 points[3], towards[3];
 #pragma unroll
@@ -86,5 +108,17 @@ struct Ray {
         const Turned<f32> spacing(axis, job.spacing[0], job.spacing[1], job.spacing[2]);
         const f32 across = slopes[0] * spacing.across, up = slopes[1] * spacing.up;
         return sqrtf(fmaf(up, up, fmaf(across, across, spacing.along * spacing.along)));
+    }
+};
+
+// What `cone_rays` stores for each pixel of the views: its ray's slopes and starts, and then its term and its axis.
+struct StoredRays {
+    float4* lines;
+    float2* terms;
+
+    INLINE StoredRays(const Arguments& job, int view) {
+        const i64 pixels = i64(job.rows) * job.columns;
+        lines = reinterpret_cast<float4*>(job.other) + view * pixels;
+        terms = reinterpret_cast<float2*>(job.other) + (2 * job.count + view) * pixels;
     }
 };

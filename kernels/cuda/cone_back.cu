@@ -10,17 +10,11 @@ struct Across {
         : column(fminf(fmaxf(column * inverse, 0.0f), f32(job.columns - 2))), inverse(inverse) {}
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) cone_back(const Arguments job) {
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) cone_back(const Arguments job) {
     const Thread thread(job);
     if (thread.across >= job.width || thread.down >= job.height) return;
-    const int first = thread.layer * RUN;
-    const i64 plane = i64(job.height) * job.width;
-    f32* const voxels = job.volume + first * plane + thread.down * job.width + thread.across;
-    f32 sums[RUN];
-#pragma unroll
-    for (int i = 0; i < RUN; ++i) sums[i] = first + i < job.planes ? voxels[i * plane] : 0.0f;
-
-    const f32 x = thread.across, y = thread.down, lowest = job.first_plane + first;
+    Voxels voxels(job, thread);
+    const f32 x = thread.across, y = thread.down, lowest = job.first_plane + thread.layer * RUN;
     const f32 top = job.first_row, bottom = job.first_row + job.rows - 2;
     const f32* pixels = job.views - i64(job.first_row) * job.columns;
 #pragma unroll 1
@@ -38,11 +32,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) cone_back(const Arguments 
             const f32* const lower = upper + job.columns;
             const f32 right = across.column.share;
             const f32 value = blend(blend(__ldg(upper), __ldg(upper + 1), right), blend(__ldg(lower), __ldg(lower + 1), right), row.share);
-            sums[i] = fmaf(value, across.inverse * across.inverse, sums[i]);
+            voxels.sums[i] = fmaf(value, across.inverse * across.inverse, voxels.sums[i]);
         }
     }
-#pragma unroll
-    for (int i = 0; i < RUN; ++i) {
-        if (first + i < job.planes) voxels[i * plane] = sums[i];
-    }
+    voxels.store(job, thread);
 }

@@ -29,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) cone_forward(const Argumen
     const int advance = falls ? -along_stride : along_stride;
     const f32 step = ray.step(job), direction = falls ? -1.0f : 1.0f;
     f32 k = falls ? last : first;
-    const f32* layer = (ray.axis == 0 ? job.turned : job.volume) + i64(int(k) - firsts.along) * along_stride;
+    const f32* layer = (ray.axis == 0 ? job.other : job.volume) + i64(int(k) - firsts.along) * along_stride;
     f32* const pixel = job.views + (i64(thread.layer) * job.rows + thread.down) * job.columns + thread.across;
     f32 sum = *pixel;
 #pragma unroll 4

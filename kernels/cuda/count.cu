@@ -4,10 +4,11 @@
 // tile into shared memory, marks the words in bit masks and lists their starts, so that each lane then has a word to
 // look up. The table is the core's `KeywordTable`. A block keeps the counts that it meets first in shared memory.
 //
-// A lane whose word starts phrases then follows the text after it through their tree.
+// A word that starts phrases becomes a walk through their tree. Walks end at different times, so a warp keeps them on
+// a stack, and takes one step of them whenever it has one for each lane.
 //
 // Settings: THREADS, SLOTTED (the text lies in fixed-width slots), KEPT (the counts in shared memory), HAS_ALONE and
-// HAS_PHRASES (as the table has), MAX_GAP.
+// HAS_PHRASES (as the table has), MAX_GAP, WARP_BYTES (a warp's share of the memory that the launch gives).
 
 struct Arguments {
     const u8* text;
@@ -73,8 +74,7 @@ struct Cursor {
 
     // It starts `skipped` bytes into the slot's rest from `first` on.
     INLINE Cursor(const Arguments& a, i64 first, u32 skipped) : a(a), position(first + skipped) {
-        const u64 left_in_slot = SLOTTED ? a.width - (first + a.phase) % a.width : a.len;
-        end = first + i64(min(left_in_slot, u64(a.len - first)));
+        end = SLOTTED ? first + i64(min(a.width - (first + a.phase) % a.width, u64(a.len - first))) : a.len;
         read();
     }
 
@@ -84,10 +84,12 @@ struct Cursor {
     }
 
     INLINE void read() {
-        u32 bytes = position < end ? __ldg(a.text + position) : 0x80;
+        const u8* const first = a.text + position;
+        u32 bytes = position < end ? __ldg(first) : 0x80;
         if (bytes & 0x80) {
+            const int left = min(end - position, i64(4));
 #pragma unroll
-            for (int i = 1; i < 4; i++) bytes |= position + i < end ? u32(__ldg(a.text + position + i)) << 8 * i : 0;
+            for (int i = 1; i < 4; i++) bytes |= i < left ? u32(__ldg(first + i)) << 8 * i : 0;
             character = decode(a, bytes);
             bytes &= __funnelshift_lc(~0u, 0, 8 * character.len);
         } else {
@@ -246,6 +248,8 @@ struct Marks {
 // up, for one that stands alone, and for a word character of two bytes that folds to itself.
 struct Shortcuts {
     u8 ascii[256], alone[HAS_ALONE ? 256 : 1], pairs[0x800];
+    // The class of each ASCII character. A folded one fits too.
+    u8 classes[HAS_PHRASES ? 128 : 1];
 };
 
 // A bit for the first byte of each such pair. `following` are the four bytes after the span.
@@ -341,32 +345,80 @@ INLINE bool is_root(const Arguments& a, u32 slot) {
     return __ldg(reinterpret_cast<const u32*>(a.edges + a.edge_count) + slot / 32) >> slot % 32 & 1;
 }
 
-// Counts each phrase that goes on from the word in the slot `node`. The tree is the core's `Phrases`.
-INLINE void follow(const Arguments& a, Tally& tally, u32 node, Cursor cursor) {
-    while (cursor.character.len != 0) {
-        const u32 own_class = cursor.character.word_class, symbol = own_class == SPACE ? GAP : cursor.folded;
-        const i64 start = cursor.position;
-        const u32 mixed = node * 0x9e3779b1 ^ symbol * 0x85ebca6b;
-        u32 place = __umulhi((mixed ^ mixed >> 15) * 0xc2b2ae35, u32(a.edge_count));
-        uint4 edge = __ldg(a.edges + place);
-        while (edge.x != node || edge.y != symbol) {
-            if (edge.x == NONE) return;
-            place = place + 1 == u32(a.edge_count) ? 0 : place + 1;
-            edge = __ldg(a.edges + place);
-        }
-        do {
-            cursor.advance();
-            if (cursor.position - start > MAX_GAP) return;
-        } while (own_class == SPACE && cursor.character.word_class == SPACE);
-        if (edge.w != NONE && min(own_class, cursor.character.word_class) < UNCHANGED) tally.add(a, edge.w);
-        node = edge.z;
+// Marks a count that needs no border after it.
+constexpr u32 SURE = 1u << 31;
+
+struct alignas(16) Walk {
+    // A node of the core's `Phrases`, or NONE once no phrase goes on.
+    u32 node;
+    // Of the next character, from the block's first byte.
+    u32 offset;
+    // The count of the phrase that ends here, and the bytes of white space just taken.
+    u32 ended = NONE, gap = 0;
+};
+
+// The text from a block's first byte on.
+struct Rest {
+    const u8* first;
+    u32 len;
+    i64 start;
+};
+
+// Takes one character.
+INLINE Walk step(const Arguments& a, const Shortcuts& shortcuts, Tally& tally, Walk walk, Rest rest) {
+    u32 folded = !SLOTTED && walk.offset < rest.len ? __ldg(rest.first + walk.offset) : 0x80;
+    u32 len = 1, own_class = shortcuts.classes[folded & 0x7f];
+    if (own_class > UNCHANGED && folded < 0x80) folded = own_class;
+    if (folded >= 0x80) {
+        // The byte before is in the walk's slot.
+        const Cursor cursor(a, rest.start + walk.offset - 1, 1);
+        len = cursor.character.len, own_class = cursor.character.word_class, folded = cursor.folded;
     }
+    if (walk.ended != NONE && (walk.ended >= SURE || own_class < UNCHANGED)) tally.add(a, walk.ended & ~SURE);
+    const u32 symbol = own_class == SPACE ? GAP : folded, mixed = walk.node * 0x9e3779b1 ^ symbol * 0x85ebca6b;
+    u32 place = __umulhi((mixed ^ mixed >> 15) * 0xc2b2ae35, u32(a.edge_count));
+    uint4 edge = __ldg(a.edges + place);
+    while (edge.x != NONE & (edge.x != walk.node | edge.y != symbol)) {
+        place = place + 1 == u32(a.edge_count) ? 0 : place + 1;
+        edge = __ldg(a.edges + place);
+    }
+    // No phrase has two gaps in a row, so more white space finds no edge, and stays at its node.
+    const u32 gap = own_class == SPACE ? walk.gap + len : 0, node = gap > len ? walk.node : edge.z;
+    return {len == 0 | gap > MAX_GAP ? NONE : node, walk.offset + len, edge.w | (own_class < UNCHANGED ? SURE : 0), gap};
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constant__ Arguments a) {
-    __shared__ Tile tiles[WARPS];
+constexpr int STACK = HAS_PHRASES ? 64 : 1;
+
+struct Walks {
+    Walk* stack;
+    u32 lane;
+    Rest rest;
+    u32 count = 0;
+
+    INLINE void push(Walk walk) {
+        const u32 pushing = __ballot_sync(ALL_LANES, walk.node != NONE);
+        if (walk.node != NONE) stack[count + __popc(pushing & ((1u << lane) - 1))] = walk;
+        count += __popc(pushing);
+        __syncwarp();
+    }
+
+    INLINE void step_until_fewer(u32 than, const Arguments& a, const Shortcuts& shortcuts, Tally& tally) {
+        while (count >= than) {
+            const u32 taken = min(count, 32);
+            count -= taken;
+            const Walk walk = lane < taken ? step(a, shortcuts, tally, stack[count + lane], rest) : Walk{NONE};
+            __syncwarp();
+            push(walk);
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) count(const __grid_constant__ Arguments a) {
+    extern __shared__ Tile tiles[];
+    auto& stacks = *reinterpret_cast<Walk(*)[WARPS][STACK]>(tiles + WARPS);
     __shared__ Tally tally;
     __shared__ Shortcuts shortcuts;
+    static_assert(sizeof(Tile) + STACK * sizeof(Walk) <= WARP_BYTES);
     const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, case_bits = a.folds_case ? 0x20202020 : 0;
     Tile& tile = tiles[warp];
     for (u32 i = threadIdx.x; i < KEPT; i += THREADS) {
@@ -376,6 +428,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
     for (u32 i = threadIdx.x; i < 256; i += THREADS) {
         const u32 own_class = i < 128 ? class_of(a, i) : SEPARATOR;
         shortcuts.ascii[i] = own_class >= ALONE;
+        if (HAS_PHRASES && i < 128) shortcuts.classes[i] = own_class;
         if constexpr (HAS_ALONE) shortcuts.alone[i] = own_class == ALONE;
     }
 #pragma unroll
@@ -389,6 +442,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
 
     u32 invalid_bytes = 0;
     const u64 first_tile = blockIdx.x * a.tiles_per_block, end_tile = min(first_tile + a.tiles_per_block, a.tiles);
+    const i64 block_start = a.origin + i64(first_tile) * OWN_BYTES;
+    const bool is_space_a_gap = class_of(a, ' ') == SPACE;
+    Walks walks{stacks[warp], lane, {pinned(a.text + block_start), u32(min(a.len - block_start, i64(~0u))), block_start}};
     for (u64 index = first_tile + warp; index < end_tile; index += WARPS) {
         const i64 tile_start = a.origin + i64(index) * OWN_BYTES - SPAN, position = tile_start + lane * SPAN;
         const uint4 low = load_block(a, position), high = load_block(a, position + BLOCK);
@@ -426,17 +482,29 @@ extern "C" __global__ void __launch_bounds__(THREADS) count(const __grid_constan
         const u32 word_count = list_starts(tile, in_words & ~continues & owned, lane);
         __syncwarp();
 
-        for (u32 word = lane; word < word_count; word += 32) {
-            const u32 at = tile.starts[word], next = at + 1;
-            const u32 following = __funnelshift_r(tile.continues[next / 32], tile.continues[next / 32 + 1], next);
-            int len = __clz(__brev(~following)) + 1;
-            const u32 slot = find_word(a, tile, at, len, tile_start + at, marks.shrinks);
-            if (slot == NONE) continue;
-            tally.add(a, slot);
-            if (HAS_PHRASES && is_root(a, slot)) follow(a, tally, slot, Cursor(a, tile_start + at, len));
+        for (u32 word = lane; (HAS_PHRASES ? word - lane : word) < word_count; word += 32) {
+            Walk walk{NONE};
+            if (word < word_count) {
+                const u32 at = tile.starts[word], next = at + 1;
+                const u32 following = __funnelshift_r(tile.continues[next / 32], tile.continues[next / 32 + 1], next);
+                int len = __clz(__brev(~following)) + 1;
+                const u32 slot = find_word(a, tile, at, len, tile_start + at, marks.shrinks);
+                if (slot != NONE) tally.add(a, slot);
+                if (HAS_PHRASES && slot != NONE && is_root(a, slot)) {
+                    // Most roots have a space after them, whose node is known.
+                    const u32 end = at + len;
+                    const bool has_gap = !SLOTTED && is_space_a_gap && end < 32 * SPAN && reinterpret_cast<const u8*>(tile.folded)[end] == ' ';
+                    walk = {has_gap ? u32(a.slots) + slot : slot, u32(tile_start - block_start) + end + has_gap, NONE, has_gap};
+                }
+            }
+            if constexpr (HAS_PHRASES) {
+                walks.push(walk);
+                walks.step_until_fewer(32, a, shortcuts, tally);
+            }
         }
         __syncwarp();
     }
+    if constexpr (HAS_PHRASES) walks.step_until_fewer(1, a, shortcuts, tally);
 
     __syncthreads();
     for (u32 i = threadIdx.x; i < KEPT; i += THREADS) {

@@ -83,3 +83,19 @@ template <int ADDRESS, int STRIDES, u64 IDLE, Access ACCESS> struct Operand {
         return pack;
     }
 };
+
+// An operand that is so many steps from Base along the last three axes. Its rows are contiguous, and its packs run
+// across them. The compiler can then tell which loads of two such operands are the same.
+template <class Base, int PLANES, int ROWS, int COLUMNS> struct Shifted {
+    template <class T, int N, Reuse REUSE>
+    static INLINE Pack<T, N> fetch(const Arguments& arguments, const Position& position, bool) {
+        Pack<T, N> pack;
+#pragma unroll
+        for (int i = 0; i < N; ++i) {
+            Offset shift = (ROWS + i) * Base::stride(arguments, RANK - 2);
+            if constexpr (PLANES != 0) shift += PLANES * Base::stride(arguments, RANK - 3);
+            pack.at[i] = load<1, REUSE>(Base::template at<const T>(arguments, position) + shift + COLUMNS).at[0];
+        }
+        return pack;
+    }
+};

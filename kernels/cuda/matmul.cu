@@ -3,38 +3,13 @@
 // A block takes TILE_ROWS × TILE_COLUMNS elements through one leaf, DEPTH terms a step. The factors' slices for the
 // next steps are on their way into STAGES buffers meanwhile. A warp has WARP_ROWS × WARP_COLUMNS of the tile. The first
 // step is the short one, with zeros in front, so no later one tests for the end.
+#include "copies.cuh"
 #include "product.cuh"
 
 constexpr int WARP = 32;
 constexpr int WIDEST = 16 / sizeof(Stored);
 // Tiles run down a band of so many rows of them, so that those in flight share their factors in L2.
 constexpr u32 BAND = 8;
-
-// Writes zeros unless the source is inside.
-template <int N> INLINE void start_copy(Stored* to, const Stored* from, bool is_inside) {
-#if __CUDA_ARCH__ >= 800
-    constexpr int BYTES = N * sizeof(Stored);
-    if constexpr (BYTES >= 4) {
-        const u32 address = __cvta_generic_to_shared(to), bytes = is_inside ? BYTES : 0;
-        if constexpr (BYTES == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
-        else asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from), "r"(bytes), "n"(BYTES) : "memory");
-    } else
-#endif
-    *reinterpret_cast<Pack<Stored, N>*>(to) = is_inside ? load<N, Reuse::OVERWRITTEN>(from) : Pack<Stored, N>{};
-}
-
-INLINE void end_group_of_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-INLINE void wait_for_oldest_group() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-#endif
-    __syncthreads();
-}
 
 // The slices of one factor. Its memory runs along the lines if READS_ALONG, and a buffer's if LIES_ALONG.
 template <int LINES, bool READS_ALONG, bool LIES_ALONG, int WIDTH> struct Slices {

@@ -66,6 +66,41 @@ template <class T> INLINE T op_max(T a, T b) {
     else return a > b ? a : b;
 }
 
+#if __CUDA_ARCH__ >= 800
+INLINE f32 op_min(f32 a, f32 b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+INLINE f32 op_max(f32 a, f32 b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#endif
+
+// What the compiler does for `1 / x`, `sqrt(x)` and `a / b`, less its test and branch for the ends of the range.
+INLINE f32 moderate_recip(f32 x) {
+    f32 guess;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
+    return fmaf(guess, fmaf(-x, guess, 1.0f), guess);
+}
+
+INLINE f32 moderate_sqrt(f32 x) {
+    f32 inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(fmaxf(x, 0x1p-100f)));
+    const f32 guess = x * inverse;
+    return fmaf(fmaf(-guess, guess, x), 0.5f * inverse, guess);
+}
+
+INLINE f32 moderate_div(f32 a, f32 b) {
+    const f32 inverse = moderate_recip(b), guess = a * inverse;
+    return fmaf(inverse, fmaf(-b, guess, a), guess);
+}
+
+INLINE f64 moderate_recip(f64 x) { return 1 / x; }
+INLINE f64 moderate_sqrt(f64 x) { return sqrt(x); }
+INLINE f64 moderate_div(f64 a, f64 b) { return a / b; }
+
 template <class T> INLINE T op_and(T a, T b) { return T(a & b); }
 template <class T> INLINE T op_or(T a, T b) { return T(a | b); }
 template <class T> INLINE T op_xor(T a, T b) { return T(a ^ b); }

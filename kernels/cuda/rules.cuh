@@ -11,17 +11,6 @@ struct Plain {
     static constexpr bool SHIFTS = false, SKIPS = false;
 };
 
-template <bool GREATEST, class T> INLINE T extreme(T a, T b) {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (is_same<T, f32>) {
-        if constexpr (GREATEST) asm("max.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
-        else asm("min.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
-        return a;
-    } else
-#endif
-    return GREATEST ? op_max(a, b) : op_min(a, b);
-}
-
 template <class T> INLINE T times(T a, T b) { return op_mul(a, b); }
 
 INLINE cf64 times(cf64 a, cf64 b) {
@@ -46,7 +35,7 @@ template <Fold KIND, class T> struct RuleFor : Plain {
     static INLINE T combine(T a, T b) {
         if constexpr (KIND == Fold::SUM) return op_add(a, b);
         else if constexpr (KIND == Fold::PRODUCT) return times(a, b);
-        else return extreme<KIND == Fold::MAX>(a, b);
+        else return KIND == Fold::MAX ? op_max(a, b) : op_min(a, b);
     }
     static INLINE void take(T& lane, T term, int, f64) { lane = combine(lane, term); }
     static INLINE T close(T lane, u64, int, f64) { return lane; }

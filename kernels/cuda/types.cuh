@@ -60,6 +60,17 @@ template <class To, class From> INLINE To reinterpret(From value) {
     return same;
 }
 
+// Has the compiler compute a value here, and take it for unknown afterwards. Left alone, it moves work into the
+// conditions that use it, where later ones cannot share it, and keeps every condition in a register.
+template <class T> INLINE T pinned(T value) {
+    u32 words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, &value, sizeof value);
+#pragma unroll
+    for (u32& word : words) asm volatile("" : "+r"(word));
+    memcpy(&value, words, sizeof value);
+    return value;
+}
+
 // Rounding to odd leaves a trace of every dropped bit in the last one, so a second rounding to fewer bits gives
 // what a single rounding would have.
 template <class T> INLINE f32 round_to_odd(T value) {
@@ -101,9 +112,13 @@ template <class To, class From> INLINE To cast(From value) {
         return value != From(0);
     } else if constexpr (is_float<From> && !is_float<To>) {
         // The hardware saturates at 32 and 64 bits only, and does not always turn NaN into 0.
-        if (value != value) return 0;
-        if (value <= From(least<To>())) return least<To>();
-        return value >= From(greatest<To>()) ? greatest<To>() : To(value);
+        constexpr bool IS_SINGLE = is_same<From, f32>;
+        To whole;
+        if constexpr (is_same<To, u64>) whole = IS_SINGLE ? __float2ull_rz(value) : __double2ull_rz(value);
+        else if constexpr (is_same<To, i64>) whole = IS_SINGLE ? __float2ll_rz(value) : __double2ll_rz(value);
+        else if constexpr (is_same<To, u32>) whole = IS_SINGLE ? __float2uint_rz(value) : __double2uint_rz(value);
+        else whole = min(max(IS_SINGLE ? __float2int_rz(value) : __double2int_rz(value), int(least<To>())), int(greatest<To>()));
+        return value == value ? whole : To(0);
     } else {
         return To(value);
     }

@@ -58,6 +58,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "arguments.cuh",
     "batch.cuh",
     "cone.cuh",
+    "copies.cuh",
     "evaluate.cuh",
     "fold.cuh",
     "ops.cuh",

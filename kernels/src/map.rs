@@ -1,4 +1,4 @@
-//! Plans the launch of `map.cu`, or of `tiled_map.cu` if an input lies across the destination.
+//! Plans the launch of `map.cu`; of `tiled_map.cu` if an input lies across the destination; or of `shifted_map.cu`.
 
 use smallvec::SmallVec;
 use twinpath_core::Result;
@@ -12,6 +12,19 @@ const THREADS: usize = 256;
 /// A thread must move this much to fill the memory bus. More than that is slower.
 const BYTES_PER_THREAD: usize = 32;
 
+/// An interpolation in a plane has this many.
+const MANY_LOOK_UPS: usize = 4;
+
+/// Work of this cost hides behind the memory.
+const CHEAP: usize = 16;
+
+/// Fewer positions need all the threads that they can have, and would not repay a slower compile.
+const FEWEST_UNROLLED: usize = 1 << 21;
+
+/// The greatest cost of a position that is unrolled, and of all those of a thread.
+const LONGEST_UNROLLED: usize = 256;
+const MOST_COST: usize = 512;
+
 /// The positions in a tile, and the most of them down one column.
 const TILE: usize = 64 * 64;
 const TILE_ROWS: usize = 64;
@@ -19,6 +32,13 @@ const TILE_THREADS: usize = 512;
 
 /// With fewer columns, the rows that a warp takes are neighbours in every array anyway.
 const FEWEST_TILED_COLUMNS: usize = 16;
+
+/// The columns of a block that reads shifted views, and the most rows of its threads.
+const SHIFTED_COLUMNS: usize = 64;
+const SHIFTED_ROWS: usize = 8;
+
+/// Fewer positions than this need all the threads that they can have.
+const FEWEST_SHIFTED_POSITIONS: usize = 1 << 19;
 
 /// The one launch that a map takes.
 pub fn plan(job: &Map<'_>) -> Result<Launch> {
@@ -78,16 +98,46 @@ fn plan_tiles(job: &Map<'_>, axis: usize) -> Result<Launch> {
 }
 
 fn plan_runs(job: &Map<'_>) -> Result<Launch> {
-    let expression = Expression::new(&job.evaluation, Some((job.destination.address(), job.strides)))?;
-    let is_long = expression.is_long();
-    let width = expression.width(if is_long { 2 } else { WIDEST_ACCESS }, true);
-    let wanted = BYTES_PER_THREAD.div_ceil(width * expression.bytes_per_position());
-    let unroll = if is_long { 1 } else { wanted.next_power_of_two().min(8) };
+    let mut expression = Expression::new(&job.evaluation, Some((job.destination.address(), job.strides)))?;
+    if has_room_for_shifts(job.evaluation.shape) && expression.share_shifted_loads() {
+        return plan_shifted(expression, job.evaluation.shape);
+    }
+    let (cost, is_large) = (expression.cost(), expression.positions() >= FEWEST_UNROLLED);
+    let is_long = if is_large { cost > LONGEST_UNROLLED } else { expression.is_long() };
+    // The look-ups of a warp touch the fewest cache lines if its positions are neighbours.
+    let widest = match () {
+        () if expression.look_ups() >= MANY_LOOK_UPS => 1,
+        () if is_long => 2,
+        () => WIDEST_ACCESS,
+    };
+    let width = expression.width(widest, true);
+    // While a thread computes, none of its loads is in flight, so it must have had more.
+    let bytes = if is_large && cost > CHEAP { 4 * BYTES_PER_THREAD } else { BYTES_PER_THREAD };
+    let wanted = bytes.div_ceil(width * expression.bytes_per_position()).next_power_of_two();
+    let unroll = if is_long { 1 } else { wanted.min(8).min(1 << (MOST_COST / (width * cost)).max(1).ilog2()) };
 
     let (positions, tile) = (expression.positions(), THREADS * unroll * width);
     let blocks = positions / tile + (positions % tile).div_ceil(THREADS);
     let mut words = Words::new();
     let mut kernel = Kernel::evaluating(kernel_file!("map"), expression.pass(width, &mut words));
     kernel.start_early().constant("WIDTH", width).constant("UNROLL", unroll);
+    Launch::new(kernel, blocks, THREADS, words)
+}
+
+fn has_room_for_shifts(shape: &[usize]) -> bool {
+    matches!(*shape, [.., rows, columns] if rows >= 2 * SHIFTED_ROWS && 2 * columns > SHIFTED_COLUMNS)
+        && shape.iter().product::<usize>() >= FEWEST_SHIFTED_POSITIONS
+}
+
+fn plan_shifted(expression: Expression<'_>, shape: &[usize]) -> Result<Launch> {
+    let (height, width) = (shape[shape.len() - 2], shape[shape.len() - 1]);
+    let lines = THREADS / SHIFTED_COLUMNS;
+    let rows = if expression.is_long() { SHIFTED_ROWS / 2 } else { SHIFTED_ROWS };
+    let (planes, blocks_across) = (expression.positions() / (height * width), width.div_ceil(SHIFTED_COLUMNS));
+    let (deep, runs) = (lines.min(1 << planes.ilog2()), height.div_ceil(rows));
+    let blocks = blocks_across * (planes.next_multiple_of(deep) * runs).div_ceil(lines);
+    let mut words = Words::from_slice(&[planes, height, width, blocks_across].map(|count| count as u64));
+    let mut kernel = Kernel::evaluating(kernel_file!("shifted_map"), expression.pass(1, &mut words));
+    kernel.start_early().constant("ROWS", rows).constant("ACROSS", SHIFTED_COLUMNS).constant("DEEP", deep);
     Launch::new(kernel, blocks, THREADS, words)
 }

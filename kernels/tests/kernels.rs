@@ -98,13 +98,16 @@ unsafe impl ComputeBackend for Planner {
         self.note(matmul::plan(job, self.chip()))
     }
     fn convolve(&self, job: &Convolve<'_>) -> Result<()> {
-        convolve::plan(job, 0, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
+        if let Some(launch) = convolve::sweep::plan(job, self.chip()) {
+            return self.note(launch);
+        }
+        convolve::passes::plan(job, 0, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
     }
     fn project(&self, job: &Project<'_>) -> Result<()> {
-        self.note(cone::plan(job))
+        cone::plan(job, |_| Ok(0))?.into_iter().try_for_each(|launch| self.note(Ok(launch)))
     }
     fn count_keywords(&self, job: &CountKeywords<'_>) -> Result<()> {
-        self.note(count::plan(job))
+        self.note(count::plan(job, self.chip()))
     }
     fn synchronize(&self) -> Result<()> {
         Ok(())
@@ -328,6 +331,10 @@ fn convolutions(device: &Device) -> Result<()> {
         device.zeros::<f32, _>((8, 8, 8))?.convolve(&filter)?;
         device.zeros::<f64, _>((8, 8, 8))?.convolve(&filter)?;
     }
+    for (side, sigma) in [(128, 2.0), (129, 0.5)] {
+        device.zeros::<f32, _>([side; 3])?.convolve(&SeparableFilter::gaussian([sigma; 3])?)?;
+    }
+    device.zeros::<f32, _>([128; 3])?.median_filter(&[3, 3], Border::Zero)?;
     Ok(())
 }
 

@@ -50,7 +50,7 @@ impl Lane {
         {
             let _turn = backend.timeline.stopwatch.is_on().then(|| lock(&backend.text_lanes.turn));
             backend.stream.wait_for(&self.copied)?;
-            backend.launch(&plan(job)?)?;
+            backend.launch(&plan(job, backend.chip)?)?;
             self.counted.record(&backend.stream)?;
         }
         if is_pinned { self.copied.synchronize() } else { Ok(()) }

@@ -3,6 +3,7 @@
 //! The driver stages ordinary memory through one thread, at a fraction of the bus's speed. So a large copy is cut
 //! into chunks, and several threads each pass theirs through a lane of pinned memory.
 
+mod landing;
 pub(crate) mod staging;
 
 use std::ptr;
@@ -18,7 +19,7 @@ use self::staging::{CHUNK, Lane};
 use crate::CudaBackend;
 use crate::context::Handle;
 use crate::driver::call;
-use crate::stream::Event;
+use crate::stream::{Event, Stream};
 
 /// A lane pays for its thread from this many bytes. A smaller copy is left to the driver.
 const BYTES_PER_LANE: usize = 2 << 20;
@@ -40,7 +41,11 @@ impl CudaBackend {
                 stream.copy_to_device(destination, source.as_ptr(), source.len())
             });
         }
-        self.copy_in_lanes(Phase::Upload, source.len(), |lane, chunks| {
+        self.upload_by(destination, source.len(), |stream, destination| self.stage_up(source, stream, destination))
+    }
+
+    fn stage_up(&self, source: &[u8], stream: &Stream, destination: usize) -> Result<()> {
+        self.copy_in_lanes(stream, Phase::Upload, source.len(), |lane, chunks| {
             for Chunk { offset, bytes, slot } in chunks {
                 lane.slot_free[slot].synchronize()?;
                 // SAFETY: the chunk is inside both ranges and fits the slot, which is ours until its event passes.
@@ -61,7 +66,7 @@ impl CudaBackend {
             // SAFETY: the core checked the ranges, and the copy is waited for.
             return self.copy_directly(Phase::Download, || unsafe { stream.copy_to_host(destination.0, source, len) });
         }
-        self.copy_in_lanes(Phase::Download, len, |lane, chunks| {
+        self.copy_in_lanes(stream, Phase::Download, len, |lane, chunks| {
             let mut arriving: Option<Chunk> = None;
             for next in chunks.map(Some).chain([None]) {
                 if let Some(Chunk { offset, bytes, slot }) = next {
@@ -104,6 +109,7 @@ impl CudaBackend {
     /// Runs `work` for each lane on a thread of its own. It must leave its lane with no copy pending, or fail.
     fn copy_in_lanes(
         &self,
+        stream: &Stream,
         phase: Phase,
         len: usize,
         work: impl Fn(&Lane, &mut dyn Iterator<Item = Chunk>) -> Result<()> + Sync,
@@ -132,11 +138,11 @@ impl CudaBackend {
             });
             work(lane, &mut chunks).inspect_err(|_| {
                 next_offset.fetch_max(len, Relaxed);
-                let _ = self.stream.synchronize();
+                let _ = stream.synchronize();
             })
         };
         let mut lanes = guards.iter().filter_map(|guard| guard.as_ref());
         let own = lanes.next().expect("there is at least one lane");
-        self.timeline.time(&self.stream, phase, || with_helpers(lanes, run, || run(own), Result::and))
+        self.timeline.time(stream, phase, || with_helpers(lanes, run, || run(own), Result::and))
     }
 }

@@ -17,6 +17,7 @@ const MOST_LANES: usize = 12;
 /// The lanes, each pinned when it is first needed and then kept, since pinning is slower than copying.
 pub(crate) struct Staging {
     pub(super) lanes: Vec<Mutex<Option<Lane>>>,
+    pub(super) landing: Mutex<Option<Landing>>,
     threads: usize,
 }
 
@@ -25,6 +26,13 @@ pub(super) struct Lane {
     memory: PinnedMemory,
     /// Each follows the last copy queued on its slot.
     pub(super) slot_free: [Event; 2],
+}
+
+/// The way up while the backend's stream is busy.
+pub(super) struct Landing {
+    pub(super) stream: Stream,
+    /// Follows the last copy to a destination.
+    pub(super) delivered: Event,
 }
 
 impl Lane {
@@ -44,7 +52,11 @@ impl Lane {
 impl Staging {
     pub(crate) fn new(threads: usize) -> Self {
         let threads = threads.max(1);
-        Self { lanes: (0..threads.min(MOST_LANES)).map(|_| Mutex::new(None)).collect(), threads }
+        Self {
+            lanes: (0..threads.min(MOST_LANES)).map(|_| Mutex::new(None)).collect(),
+            landing: Mutex::new(None),
+            threads,
+        }
     }
 
     /// The host threads that a transfer may use.
@@ -52,8 +64,9 @@ impl Staging {
         self.threads
     }
 
-    /// Unpins the lanes.
+    /// Unpins the lanes, and closes the landing.
     pub(crate) fn release(&self) {
+        *lock(&self.landing) = None;
         (0..self.lanes.len()).for_each(|index| *self.lane(index) = None);
     }
 

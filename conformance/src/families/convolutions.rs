@@ -13,6 +13,7 @@ pub(super) fn plan(plan: &mut Checklist) {
     plan.add("f32 shapes and weights", |cx| random_filters(cx, f32::mul_add));
     plan.add("f64 shapes and weights", |cx| random_filters(cx, f64::mul_add));
     plan.add("around a tile", around_a_tile);
+    plan.add("a million voxels", a_million_voxels);
     plan.add("views", views);
     plan.add("a value spreads no farther than the weights", spread);
     plan.add_large("a volume past 2^32 bytes", 14 << 30, huge);
@@ -79,6 +80,29 @@ fn around_a_tile(cx: &Context) -> Outcome {
         check(cx, shape, counts, f32::mul_add)?;
     }
     check(cx, [17, 35, 140], [9, 18, 40], f64::mul_add)
+}
+
+/// From this size on, a GPU takes all three axes in one pass.
+fn a_million_voxels(cx: &Context) -> Outcome {
+    for (shape, counts) in [
+        ([120, 90, 116], [17, 17, 17]),
+        ([41, 161, 180], [4, 16, 10]),
+        ([17, 31, 2000], [17, 1, 2]),
+        ([400, 64, 44], [2, 7, 17]),
+        ([3, 600, 600], [3, 5, 1]),
+    ] {
+        let (mut voxels, weights) = random_case::<f32>(cx, shape, counts);
+        voxels[[0, 30, 4]] = f32::INFINITY;
+        let filter = filter_of(&weights)?;
+        cx.agree(format_args!("{shape:?} by {counts:?} weights"), |device| {
+            let (source, mut result) = (device.upload(&voxels)?, device.zeros(shape)?);
+            result.slice_mut(s![..;-1, .., ..])?.assign_convolution(source.slice(s![.., ..;-1, ..])?, &filter)?;
+            let mut all = result.into_vec()?;
+            all.extend(Volume::upload(device, &voxels, Padding::BLOCK_32X16)?.convolve(&filter)?.to_vec()?);
+            Ok(all)
+        })?;
+    }
+    Ok(())
 }
 
 fn known_answers(cx: &Context) -> Outcome {

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use twinpath_core::ndarray::{Array2, Array3, arr2};
-use twinpath_core::{Border, Complex, Element, Interpolation, cast, f16, s};
+use twinpath_core::ndarray::{Array2, Array3, NewAxis, arr2};
+use twinpath_core::{Border, Complex, Element, Interpolation, cast, coordinate, f16, s};
 
 use crate::check::{Checklist, Context, Outcome};
 
@@ -17,7 +17,39 @@ pub(super) fn plan(plan: &mut Checklist) {
     plan.add("f16 ranks", |cx| ranks::<f16>(cx, &[[2, 1, 3]]));
     plan.add("a NaN in a window", nan_in_a_window);
     plan.add("dense weights", dense_weights);
+    plan.add("shifted views", shifted_views);
     plan.add("between elements", between_elements);
+}
+
+/// From this size on, a GPU shares the loads of such views.
+fn shifted_views(cx: &Context) -> Outcome {
+    let mut noise = cx.noise();
+    let voxels = Array3::<f32>::from_shape_simple_fn([70, 101, 99], || cast(noise.term()));
+    let weights = Array3::from_shape_simple_fn([3, 5, 2], || noise.unit());
+    cx.agree("a convolution", |device| device.upload(&voxels)?.convolve_dense(&weights, Border::Wrap)?.to_vec())?;
+    cx.agree("a median", |device| {
+        device.upload(&voxels)?.cast::<f16>().eval()?.median_filter(&[3, 3], Border::Zero)?.to_vec()
+    })?;
+    cx.agree("in place, beside other operands", |device| {
+        let (all, mut result) =
+            (device.upload(&voxels)?.into_shape((7, 10, 101, 99))?, device.zeros::<f32, _>((7, 8, 97, 98))?);
+        let moved = |z: usize, y: usize, x: usize| all.slice(s![.., z..z + 8, y..y + 97;-1, x..x + 98]);
+        let views = [moved(1, 2, 1)?, moved(0, 2, 0)?, moved(2, 0, 1)?, moved(1, 4, 0)?];
+        let column = device.upload(&Vec::from_iter(voxels.iter().copied().take(98)))?;
+        let column = column.slice(s![1.., NewAxis])?;
+        for _ in 0..2 {
+            result.update(|old| old * 0.5_f32 + &views[0] * &views[1] - &views[2] * &column + &views[3])?;
+        }
+        result.into_vec()
+    })?;
+    let plane = voxels.into_shape_with_order([707, 990]).expect("it has as many elements");
+    cx.agree("in a plane", |device| {
+        let all = device.upload(&plane)?;
+        let moved = |y: usize, x: usize| all.slice(s![y..y + 690, x..x + 973]);
+        let far = moved(0, 0)? - moved(17, 0)? * moved(16, 17)? + moved(1, 1)? * moved(0, 2)? - moved(3, 0)?;
+        (far + coordinate((690, 973), 0).cast::<f32>()).eval()?.into_vec()
+    })
+    .map(drop)
 }
 
 /// An element at any index, found by walking there.

@@ -18,10 +18,26 @@ pub(super) fn plan(plan: &mut Checklist) {
         plan.add(format!("copies between {dtype} views"), move |cx| random_copies(cx, dtype));
         plan.add(format!("{dtype} transposes"), move |cx| transposes(cx, dtype));
     }
+    plan.add("uploads behind queued work", behind_queued_work);
     plan.add("host layouts", host_layouts);
     plan.add("pinned memory", pinned);
     plan.add("a pipeline", pipeline);
     plan.add_large("a transfer past 2^32 bytes", 9 << 30, huge_transfer);
+}
+
+/// Each overwrites what the work before it has yet to read.
+fn behind_queued_work(cx: &Context) -> Outcome {
+    const LEN: usize = 1 << 19;
+    let copies = if cx.compiles() { 256 } else { 2 };
+    let expected = Vec::from_iter((0..LEN as i64).map(|index| copies as i64 * (4 * index + 6)));
+    cx.expect("the sums", &expected, |device| {
+        let (mut sent, mut sums) = (device.zeros::<i64, _>(LEN)?, device.zeros::<i64, _>(LEN)?);
+        for round in 0..4 {
+            sent.upload_from(&Vec::from_iter(round..round + LEN as i64))?;
+            (0..copies).try_for_each(|_| sums.update(|sums| sums + &sent))?;
+        }
+        sums.into_vec()
+    })
 }
 
 fn round_trips(cx: &Context, dtype: DType) -> Outcome {

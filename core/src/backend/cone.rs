@@ -23,6 +23,11 @@ pub struct Project<'a> {
     pub poses: Place<'a>,
 }
 
+impl Project<'_> {
+    /// The f32s of scratch that a transposed projection may take for each pixel.
+    pub const RAY_LEN: usize = 6;
+}
+
 /// Contiguous images. No index of the whole passes [`Stack::MAX_SIDE`], and an image has under 2^31 elements.
 #[derive(Clone, Copy)]
 #[non_exhaustive]

@@ -10,7 +10,8 @@ const MOST_EDGES: usize = 1 << 28;
 
 /// The tree, in 32-bit words.
 ///
-/// The roots are numbered as the slots of the first words. The array starts with the [`edges`](Self::edges), a hash table
+/// The roots are numbered as the slots of the first words, and the node after a root's gap is that plus the number of
+/// slots. The array starts with the [`edges`](Self::edges), a hash table
 /// in which each lies at its [`home`](Self::home) or after it, wrapping round, with no empty one between. An edge is its
 /// parent, its symbol, its child, and the count of the keyword that ends there or [`NONE`](Self::NONE). A symbol is a
 /// [folded](super::Characters::folded) character, or [`GAP`](Self::GAP). After the edges comes a bit for each slot, set
@@ -65,6 +66,7 @@ impl Phrases<'_> {
 pub(crate) struct PhraseTree {
     pub(crate) words: Vec<u32>,
     pub(crate) edges: u32,
+    slots: u32,
     nodes: u32,
     /// Those of the slots, and one for each keyword here.
     pub(crate) counts: u32,
@@ -80,10 +82,10 @@ impl PhraseTree {
             );
         }
         // Most searches are for what is not there, and those end soonest in a table that is mostly empty.
-        let edges = if most_edges < 1 << 16 { 4 * most_edges } else { most_edges + most_edges / 2 } + 1;
+        let edges = (16 * most_edges).min(1 << 18).max(most_edges + most_edges / 2) + 1;
         let mut words = vec![Phrases::NONE; edges * EDGE];
         words.resize(words.len() + slots.div_ceil(32) as usize, 0);
-        Ok(Self { words, edges: edges as u32, nodes: slots, counts: slots })
+        Ok(Self { words, edges: edges as u32, slots, nodes: 2 * slots, counts: slots })
     }
 
     /// Adds what follows the word in `slot`, which is not empty, and gives its count. Each step has two symbols that
@@ -92,8 +94,8 @@ impl PhraseTree {
         self.words[self.edges as usize * EDGE + slot as usize / 32] |= 1 << (slot % 32);
         let (mut node, mut count, len) = (slot, Phrases::NONE, steps.len());
         for (index, symbols) in steps.enumerate() {
-            let child;
-            (child, count) = self.phrases().follow(node, symbols[0]).unwrap_or((self.nodes, Phrases::NONE));
+            let mut child = if index == 0 && symbols[0] == Phrases::GAP { self.slots + slot } else { self.nodes };
+            (child, count) = self.phrases().follow(node, symbols[0]).unwrap_or((child, Phrases::NONE));
             self.nodes += u32::from(child == self.nodes);
             if index + 1 == len && count == Phrases::NONE {
                 (count, self.counts) = (self.counts, self.counts + 1);

@@ -19,10 +19,10 @@ pub(crate) fn erfc<L: Lane>(x: L) -> L {
     // The result at the limit rounds to 0.
     let size = x.abs().at_most(L::either(10.1, 27.3));
     // erfc x = exp(-x²) (1 + excess) / (1 + 2x), where the excess stays from 0 to 0.3.
-    let w = size * (size + L::either(2.0, 4.0)).recip();
+    let w = size * (size + L::either(2.0, 4.0)).moderate_recip();
     let excess = w * scaled_erfc(w.mul_add(2.0, -1.0));
     let gaussian = Reduced::of_pair(Pair::product(size, -size));
     let Pair { high, low } = gaussian.fine_fraction();
-    let positive = gaussian.scaled((high + (high + low).mul_add(excess, low)) / size.mul_add(2.0, 1.0));
+    let positive = gaussian.scaled((high + (high + low).mul_add(excess, low)).moderate_div(size.mul_add(2.0, 1.0)));
     L::select(x.below(0.0), L::from(2.0) - positive, positive)
 }

@@ -45,7 +45,7 @@ pub(crate) fn tanh<L: Lane>(x: L) -> L {
     let near_zero = (tanh_tail(square) * square).mul_add(size, size);
     // 1 - 2 / (e²ˣ + 1), which would cancel near zero.
     let reduced = Reduced::new(size + size);
-    let elsewhere = reduced.fraction().mul_add(reduced.scale(0), 1.0).recip().mul_add(-2.0, 1.0);
+    let elsewhere = reduced.fraction().mul_add(reduced.scale(0), 1.0).moderate_recip().mul_add(-2.0, 1.0);
     L::select(size.below(0.5625), near_zero, elsewhere).copysign(x)
 }
 

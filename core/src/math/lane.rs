@@ -95,6 +95,25 @@ pub trait Lane:
         Self::from(1.0) / self
     }
 
+    /// `recip` of a NaN or a moderate number, which is from 2⁻¹⁰⁰ to 2¹⁰⁰ in size. Of any other it may be anything, and
+    /// must not reach a result. That spares a GPU a branch.
+    #[inline(always)]
+    fn moderate_recip(self) -> Self {
+        self.recip()
+    }
+
+    /// Likewise `sqrt`, of a NaN, of 0 or of a positive moderate number.
+    #[inline(always)]
+    fn moderate_sqrt(self) -> Self {
+        self.sqrt()
+    }
+
+    /// Likewise `/`, where the quotient is moderate too.
+    #[inline(always)]
+    fn moderate_div(self, divisor: Self) -> Self {
+        self / divisor
+    }
+
     #[inline(always)]
     fn is_sign_negative(self) -> Self::Mask {
         self.to_bits().has(if Self::IS_DOUBLE { 1 << 63 } else { 1 << 31 })

@@ -32,7 +32,9 @@ pub(crate) fn log10<L: Lane>(x: L) -> L {
 pub(crate) fn log1p<L: Lane>(x: L) -> L {
     let sum = x + 1.0;
     let lost = x - (sum - 1.0);
-    with_limits(sum, Factored::of_normal(sum).log(lost * sum.recip()).rounded().copysign(x))
+    // Nothing is lost from a huge sum.
+    let correction = lost * sum.at_most(L::from(8.0 * L::WHOLE)).moderate_recip();
+    with_limits(sum, Factored::of_normal(sum).log(correction).rounded().copysign(x))
 }
 
 #[inline(always)]
@@ -60,7 +62,7 @@ pub(crate) fn logaddexp<L: Lane>(a: L, b: L) -> L {
 pub(crate) fn asinh<L: Lane>(x: L) -> L {
     let size = x.abs();
     let square = size.mul_add(size, 1.0);
-    let root = square.sqrt();
+    let root = square.moderate_sqrt();
     let residue = root.mul_add(-root, square) + size.mul_add(size, L::from(1.0) - square);
     let log = log_with_root(size, root, residue, Pair::sum(root, size));
     L::select(size.above(L::TINY) & size.below(INFINITY), log, size).copysign(x)
@@ -68,7 +70,7 @@ pub(crate) fn asinh<L: Lane>(x: L) -> L {
 
 #[inline(always)]
 pub(crate) fn acosh<L: Lane>(x: L) -> L {
-    let (square, root) = (Pair::product(x, x), x.mul_add(x, -1.0).sqrt());
+    let (square, root) = (Pair::product(x, x), x.mul_add(x, -1.0).moderate_sqrt());
     let residue = root.mul_add(-root, square.high - 1.0) + square.low;
     let log = log_with_root(x, root, residue, Pair::sum(x, root));
     L::select(x.below(1.0), f64::NAN, L::select(x.below(INFINITY), log, x))
@@ -78,7 +80,7 @@ pub(crate) fn acosh<L: Lane>(x: L) -> L {
 pub(crate) fn atanh<L: Lane>(x: L) -> L {
     let size = x.abs();
     let (more, less) = (Pair::sum(L::from(1.0), size), Pair::sum(L::from(1.0), -size));
-    let ratio = more.high / less.high;
+    let ratio = more.high.moderate_div(less.high);
     let residue = ratio.mul_add(-less.high, more.high) + ratio.mul_add(-less.low, more.low);
     let inside = Factored::of_normal(ratio).log(residue * rough_inverse_1p(size)).rounded() * 0.5;
     let outside = L::select(size.equals(1.0), INFINITY, f64::NAN);
@@ -113,7 +115,7 @@ fn log_times<L: Lane>(x: L, factor: Constant) -> L {
 #[inline(always)]
 fn log_with_root<L: Lane>(x: L, root: L, residue: L, sum: Pair<L>) -> L {
     // The least term keeps a root of 0 from giving NaN.
-    let inverse = (root + root).mul_add(sum.high, L::TINY * L::TINY * L::TINY).recip();
+    let inverse = (root + root).mul_add(sum.high, L::TINY * L::TINY * L::TINY).moderate_recip();
     let correction = (root + root).mul_add(sum.low, residue) * inverse;
     // The sum is then 2x, and the square may have overflowed.
     let is_large = x.above(1.0 / L::TINY);

@@ -164,7 +164,7 @@ impl<L: Lane> Angle<L> {
         let Pair { high, low } = self.rest;
         let square = high * high;
         let tangent = Pair::sum(high, (high * square).mul_add(tan_tail(square), low.mul_add(square, low)));
-        let inverse = -tangent.high.recip();
+        let inverse = -tangent.high.moderate_recip();
         let excess = inverse.mul_add(tangent.low, inverse.mul_add(tangent.high, 1.0));
         L::select(self.quadrant.has(1), inverse.mul_add(excess, inverse), tangent.high)
     }

@@ -63,3 +63,9 @@ pub(crate) fn a_v100_gets_cuda_12s_libraries() -> Result<()> {
     install("libcublas.so.12");
     old.matmul_fastest(&old).map(drop)
 }
+
+pub(crate) fn no_newer_gpu_is_posed_as() -> Result<()> {
+    let message = twinpath::open("cuda").unwrap_err().to_string();
+    assert!(message.contains("TWINPATH_CUDA_ARCH is sm_100, but must be from sm_70 to this GPU's sm_90"), "{message}");
+    Ok(())
+}

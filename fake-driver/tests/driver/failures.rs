@@ -2,7 +2,10 @@
 
 use twinpath::ct::{Angles, Method, Orbit, Projector};
 use twinpath::cuda::{CudaBackend, GpuChoice};
-use twinpath::{AnySlice, CountOptions, Device, Error, ErrorKind, Formula, Keywords, Order, Result, WordRule};
+use twinpath::{
+    AnySlice, Border, CountOptions, Device, Error, ErrorKind, Formula, Keywords, Order, Result, SeparableFilter,
+    WordRule,
+};
 
 use crate::support::{controls, is_unavailable};
 
@@ -122,7 +125,7 @@ pub(crate) fn in_closing() -> Result<()> {
     Ok(())
 }
 
-/// Direct, from and to the caller's pinned memory, and staged through two lanes.
+/// Direct, from and to the caller's pinned memory, and staged through two lanes with the GPU idle and busy.
 pub(crate) fn in_transfers() -> Result<()> {
     let large: Vec<_> = (0..1 << 19).collect::<Vec<u64>>();
     fail_each_call(|device| {
@@ -136,7 +139,14 @@ pub(crate) fn in_transfers() -> Result<()> {
         let downloaded = array.download_into(&mut pinned[..]);
         drop(pinned);
         downloaded?;
-        assert!(device.upload(&large)?.to_vec()? == large, "the bytes changed on their way");
+        for is_busy in [false, true] {
+            if is_busy {
+                // Freeing it is work in the queue.
+                device.upload(&large[..1 << 17 | 1])?;
+            }
+            assert!(device.upload(&large)?.to_vec()? == large, "the bytes changed on their way");
+            device.synchronize()?;
+        }
         Ok(())
     })
 }
@@ -165,6 +175,15 @@ pub(crate) fn in_order_and_products() -> Result<()> {
         a.masked(a.greater(0.0))?;
         a.histogram(4, Some([0.0, 1.0]))?;
         a.softmax(1).eval().map(drop)
+    })
+}
+
+pub(crate) fn in_image_filters() -> Result<()> {
+    let filter = SeparableFilter::gaussian([0.5; 3])?;
+    fail_each_call(|device| {
+        let (small, large) = (device.zeros::<f32, _>([4; 3])?, device.zeros::<f32, _>([64, 128, 128])?);
+        small.convolve(&filter)?.median_filter(&[3], Border::Mirror)?;
+        large.convolve(&filter).map(drop)
     })
 }
 

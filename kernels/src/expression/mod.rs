@@ -1,6 +1,7 @@
 //! Expressions in kernels: what is compiled in, and what is passed at launch. `evaluate.cuh` is the other half.
 
 mod function;
+mod shifts;
 mod source;
 mod trace;
 
@@ -9,6 +10,7 @@ use twinpath_core::backend::{Evaluation, Fold, Op, Source, Table};
 use twinpath_core::{DType, Result, Scalar};
 
 pub(crate) use self::function::{butterflies, unsupported};
+use self::shifts::{FEWEST_SHIFTED, MOST_STEPS, Shift, View};
 
 /// A kernel's one argument: a struct of 64-bit fields.
 pub type Words = SmallVec<[u64; 16]>;
@@ -18,6 +20,9 @@ pub(crate) const WIDEST_ACCESS: usize = 16;
 
 /// Past this many steps a kernel is bound by arithmetic, and unrolling it would only slow the compiler.
 const LONG_PROGRAM: usize = 48;
+
+/// The most that 32 bits count. It leaves room for a grid to overshoot the last position.
+const NARROW: usize = (1 << 31) - (1 << 20);
 
 /// Everything about an expression that is compiled in. Sizes, strides, addresses and scalar values are not.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +56,7 @@ struct Reach {
     strides_of: u16,
     /// A bit for each axis whose stride is 0.
     idle: u64,
+    shift: Option<Shift>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,6 +90,10 @@ impl Accessed<'_> {
         !matches!(self.role, Role::Counted | Role::Total)
     }
 
+    fn span(&self, shape: &[usize]) -> usize {
+        self.strides.iter().zip(shape).map(|(stride, len)| stride.unsigned_abs() * (len - 1)).sum()
+    }
+
     /// How packs of `width` along an axis reach this operand, if they can at full speed.
     fn access(&self, axis: usize, width: usize) -> Option<Access> {
         // Widths and sizes are powers of two, and a division would show in the time of a launch.
@@ -110,6 +120,8 @@ pub(crate) struct Expression<'a> {
     axes: Axes,
     /// Whether the kernel writes about as much as it reads.
     has_output: bool,
+    /// For each operand, or for none.
+    shifts: Vec<Option<Shift>>,
 }
 
 impl<'a> Expression<'a> {
@@ -132,7 +144,16 @@ impl<'a> Expression<'a> {
         evaluation.steps.iter().for_each(|step| steps.push((step.op, step.dtype)));
         let Evaluation { shape, scalars, tables, .. } = *evaluation;
         let axes = Axes { rank: shape.len() as u8, kept: 0, packed: shape.len() as u8 - 1 };
-        Ok(Self { shape, steps, operands, scalars, tables, axes, has_output: destination.is_some() })
+        Ok(Self {
+            shape,
+            steps,
+            operands,
+            scalars,
+            tables,
+            axes,
+            has_output: destination.is_some(),
+            shifts: Vec::new(),
+        })
     }
 
     /// Has positions found by a row, over the first `kept` axes, and a column. Packs run along one or the other.
@@ -149,6 +170,23 @@ impl<'a> Expression<'a> {
         Self { has_output: true, ..self }
     }
 
+    /// Has packs run along the second-last axis, and share their loads, if the operands allow it and it is worth it.
+    pub(crate) fn share_shifted_loads(&mut self) -> bool {
+        let reach = |operand: &Accessed<'_>| {
+            let beyond: usize = operand.strides.iter().rev().take(3).map(|stride| stride.unsigned_abs()).sum();
+            operand.span(self.shape) + 2 * MOST_STEPS * beyond
+        };
+        if self.operands.len() <= FEWEST_SHIFTED || self.operands.iter().any(|operand| reach(operand) > NARROW) {
+            return false;
+        }
+        let view = |&Accessed { role, address, dtype, strides }: &Accessed<'a>| {
+            (role == Role::Read).then_some(View { address, dtype, strides })
+        };
+        let Some(shifts) = shifts::find(self.operands.iter().map(view)) else { return false };
+        (self.shifts, self.axes.packed) = (shifts, self.axes.rank - 2);
+        true
+    }
+
     pub(crate) fn positions(&self) -> usize {
         self.shape.iter().product()
     }
@@ -161,6 +199,10 @@ impl<'a> Expression<'a> {
             _ => 1,
         };
         self.steps.iter().map(cost).sum()
+    }
+
+    pub(crate) fn look_ups(&self) -> usize {
+        self.steps.iter().filter(|(op, _)| matches!(op, Op::Load(..))).count()
     }
 
     pub(crate) fn is_long(&self) -> bool {
@@ -201,12 +243,7 @@ impl<'a> Expression<'a> {
 
     /// Appends what is passed, and gives what is compiled. `width` comes from [`width`](Self::width).
     pub(crate) fn pass(self, width: usize, words: &mut Words) -> Signature {
-        // Leaves room for a grid to overshoot the last position.
-        const NARROW: usize = (1 << 31) - (1 << 20);
-        let span = |operand: &Accessed<'_>| -> usize {
-            operand.strides.iter().zip(self.shape).map(|(stride, len)| stride.unsigned_abs() * (len - 1)).sum()
-        };
-        let wide = self.positions() > NARROW || self.operands.iter().any(|operand| span(operand) > NARROW);
+        let wide = self.positions() > NARROW || self.operands.iter().any(|operand| operand.span(self.shape) > NARROW);
 
         // `push` is several times quicker than `extend` for so few items.
         let first_word = words.len();
@@ -219,9 +256,12 @@ impl<'a> Expression<'a> {
             let strides_of = self.operands.iter().position(|other| other.strides == operand.strides).unwrap_or(index);
             let idle = operand.strides.iter().rev().fold(0, |idle, &stride| idle << 1 | u64::from(stride == 0));
             let is_streamed = streams && operand.role == Role::Read && !self.is_shared(operand);
-            let access = operand.access(self.axes.packed.into(), width).unwrap_or(Access::Strided);
+            // Packs across rows were not checked for alignment.
+            let is_sound = |access: &Access| self.shifts.is_empty() || *access == Access::Constant;
+            let access = operand.access(self.axes.packed.into(), width).filter(is_sound).unwrap_or(Access::Strided);
             let role = if is_streamed { Role::Streamed } else { operand.role };
-            operands.push(Reach { role, access, strides_of: strides_of as u16, idle });
+            let shift = self.shifts.get(index).copied().flatten();
+            operands.push(Reach { role, access, strides_of: strides_of as u16, idle, shift });
             words.push(operand.address as u64);
             if strides_of == index {
                 operand.strides.iter().for_each(|&stride| words.push(stride as u64));

@@ -123,10 +123,15 @@ template <int STAGE = -1, int SETTLED = -1, int N> INLINE auto compute(const Arg
     fn operand_types(&self) -> (Vec<String>, usize) {
         let rank = usize::from(self.axes.rank);
         let (mut word, mut addresses, mut types) = (self.first_word + 1 + 3 * (rank - 1), Vec::new(), Vec::new());
-        for (index, &Reach { access, strides_of, idle, .. }) in self.operands.iter().enumerate() {
+        for (index, &Reach { access, strides_of, idle, shift, .. }) in self.operands.iter().enumerate() {
             addresses.push(word);
             let strides = addresses[usize::from(strides_of)] + 1;
-            types.push(format!("Operand<{word}, {strides}, {idle}ull, {}>", access.name()));
+            let address = shift.map_or(word, |shift| addresses[usize::from(shift.base)]);
+            let operand = format!("Operand<{address}, {strides}, {idle}ull, {}>", access.name());
+            types.push(match shift.map(|shift| shift.steps) {
+                Some([planes, rows, columns]) => format!("Shifted<{operand}, {planes}, {rows}, {columns}>"),
+                None => operand,
+            });
             word += 1 + if usize::from(strides_of) == index { rank } else { 0 };
         }
         (types, word)

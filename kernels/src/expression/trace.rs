@@ -273,6 +273,7 @@ impl<const DOUBLE: bool> Lane for Float<DOUBLE> {
     calls! {
         sqrt() "sqrt" abs() "fabs" floor() "floor" ceil() "ceil" trunc() "trunc" round_ties_even() "rint"
         copysign(sign) "copysign" minimum(other) "op_min" maximum(other) "op_max"
+        moderate_recip() "moderate_recip" moderate_sqrt() "moderate_sqrt" moderate_div(divisor) "moderate_div"
     }
 
     fn mul_add(self, factor: impl Into<Self>, addend: impl Into<Self>) -> Self {
