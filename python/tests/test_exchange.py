@@ -65,6 +65,49 @@ def test_devices_do_not_mix(gpu):
     assert np.from_dlpack(there, device="cpu").tolist() == (here + there.to_device("cpu") - 1).tolist()
 
 
+FAILING_EXCHANGES = """
+    import ctypes, gc, itertools, sys
+    import numpy as np
+    import twinpath as tp
+
+    driver, code = ctypes.CDLL("libcuda.so"), int(sys.argv[1])
+    driver.fake_has_failed.restype = ctypes.c_bool
+
+    def exchange():
+        ours = tp.asarray(np.float32([1, 2, 3]), device="cuda")
+        theirs = tp.from_dlpack(ours)
+        unused, interface = (theirs + 1).__dlpack__(max_version=(1, 0)), ours[1:].__cuda_array_interface__
+        assert np.from_dlpack(theirs, device="cpu").tolist() == [1, 2, 3] and interface["shape"] == (2,)
+
+    def held():
+        gc.collect()
+        tp.trim_memory()
+        return driver.fake_unbalanced() - driver.fake_modules()
+
+    exchange()
+    at_rest, errors = held(), 0
+    for calls in itertools.count():
+        driver.fake_fail_after(ctypes.c_size_t(calls), code)
+        try:
+            exchange()
+        except (tp.Error, MemoryError) as error:
+            assert "failed with" in str(error), error
+            errors += 1
+        was_spared = not driver.fake_has_failed()
+        driver.fake_cancel_failure()
+        exchange()
+        assert held() == at_rest, f"a leak after call {calls}"
+        if was_spared:
+            break
+    print(errors)
+"""
+
+
+@pytest.mark.parametrize("code", ["2", "700", "999"], ids=["no memory", "a lost context", "unknown"])
+def test_any_call_of_the_driver_may_fail_in_an_exchange(fake_driver, run_script, code):
+    assert int(run_script(FAILING_EXCHANGES, code, **fake_driver)) > 20
+
+
 def slow(x):
     for _ in range(300):
         x += 1
