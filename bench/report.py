@@ -15,35 +15,41 @@ from results import Results
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / "docs/performance"
-PAGES = [ROOT / "README.md", ROOT / "docs/performance.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs/performance.md", FOLDER / "gpu.md", FOLDER / "cpu.md"]
 RATES = ROOT / "cli/src/choice/rates.rs"
 # The results that the charts and the rates come from.
 GPU_RESULTS = FOLDER / "h200.json"
+HOST_RESULTS = FOLDER / "h200-host.json"
 
+# Peers that are twinpath itself, used in another way.
+OURS = {"in turn", "one reader"}
+
+# What each row does, and the row that does the same on the CPU. If that is smaller, their rates are compared.
 HEADLINES = {
-    "gpu/fused": "`sqrt(a*a + b*b)*c + 1`, 2^28 elements",
-    "gpu/stats": "min, max, mean and variance, 2^28",
-    "gpu/matvec/16384x16384": "A·x, 16384²",
-    "gpu/matvec/16777216x7": "A·x, 2^24×7",
-    "gpu/softmax/768": "Softmax of rows of 768, 2^27",
-    "gpu/matmul/f32/1x4096x4096x4096": "A·B, 4096²",
-    "gpu/fft-real": "Real FFT and its inverse, 512³",
-    "gpu/sort/median": "Median, 2^26",
-    "gpu/python/round-trip": "Python: upload, 20 steps on 2^24, download",
-    "gpu/upload": "Upload of 1 GiB from ordinary memory",
-    "gpu/columns": "Two host i32 columns to one host f32 column, 2^27 rows",
-    "gpu/gaussian": "Gaussian, σ = 2, 512³",
-    "gpu/count/english": "1,000 keywords in 1 GiB of English on the GPU",
+    "gpu/ct/fdk-host": ("CT: 512 views in host memory to a volume of 512³ there", "cpu/ct/fdk"),
+    "gpu/count/file": ("1,000 keywords in a file of 1 GiB", "cpu/count/file"),
+    "gpu/columns": ("A new column from two, 2^27 rows, from and to host memory", "cpu/columns"),
+    "gpu/python/round-trip": ("Python: upload, 20 steps on 2^24, download", None),
+    "gpu/train/784-128-10": ("A training step of a 784-128-10 network", "cpu/train/784-128-10"),
+    "gpu/nearest/16": ("k-means: the nearest of 64 centres to a million points", "cpu/nearest/16"),
+    "gpu/gaussian": ("A Gaussian with σ = 2 on 512³", "cpu/gaussian"),
+    "gpu/image/median": ("A median filter of 3³ on 256³", "cpu/image/median"),
 }
 
 
 def headlines(results: Results) -> str:
-    def cells(name: str) -> list[str]:
-        row = results.rows[name]
-        peers = ", ".join(f"{who} {tables.show_time(seconds)}" for who, seconds in row.peers.items())
-        return [HEADLINES[name], tables.show_time(row.seconds), f"{row.rate / 1e9:,.0f}" if row.bytes else "", peers]
+    host = Results.load(HOST_RESULTS)
 
-    return tables.table("| Work, in f32 | twinpath | GB/s | Peers |", "|---|--:|--:|---|", map(cells, HEADLINES))
+    def cells(name: str) -> list[str]:
+        row, (work, twin), beside = results.rows[name], HEADLINES[name], ""
+        peers = [f"{who} {tables.show_time(seconds)}" for who, seconds in row.peers.items() if who not in OURS]
+        if twin:
+            ratio = row.rate / host.rows[twin].rate if row.bytes else host.rows[twin].seconds / row.seconds
+            beside = f"{ratio:.{int(ratio < 10)}f}× slower" if ratio > 1 else f"**{1 / ratio:.1f}× faster**"
+        return [work, tables.show_time(row.seconds), ", ".join(peers), beside]
+
+    header = "| Program, in f32 | twinpath | Peers | twinpath on 16 cores |"
+    return tables.table(header, "|---|--:|---|--:|", map(cells, HEADLINES))
 
 
 def filled(page: str) -> str:

@@ -91,6 +91,7 @@ TARGETS = {
     "gpu/image/affine": Target(speedup=0.9),
     # Billions of updates a second. FDK's weights and filter count against its back-projection.
     "gpu/ct/fdk": Target(gb_per_second=700),
+    "gpu/ct/fdk-host": Target(speedup=1 / 1.5),
     "gpu/ct/project": Target(gb_per_second=700 / 3),
     "cpu/ct/bones": Target(speedup=10),
     "gpu/upload": Target(speedup=3.5),

@@ -49,6 +49,11 @@ impl Bench {
         let mut samples = vec![Vec::new(); contenders.len()];
         for _ in 0..SAMPLES {
             for ((_, call), samples) in contenders.iter_mut().zip(&mut samples) {
+                // A slow call is a sample by itself, once it has warmed up.
+                if samples.last().is_some_and(|&last| last > 4 * SAMPLE_TIME) {
+                    samples.push(sample(&self.device, call, 1)?);
+                    continue;
+                }
                 let warm_up = sample(&self.device, call, 2)?;
                 let calls = SAMPLE_TIME.div_duration_f64(warm_up).clamp(2.0, 5000.0);
                 samples.push(sample(&self.device, call, calls as u32)?);

@@ -18,7 +18,7 @@ use crate::syntax::parser::{self, Action, Instruction};
 ///
 /// It has Python's operators and precedence, and NumPy's broadcasting and meeting of types. Integer arithmetic is in
 /// 64 bits, and gives the right answer or an error of kind [`Arithmetic`](twinpath_core::ErrorKind::Arithmetic).
-/// `docs/cli.md` has the functions and every rule. An error shows the text, with its cause underlined.
+/// `docs/cli.md` has the functions. An error shows the text, with its cause underlined.
 ///
 /// ```
 /// use twinpath_formula::Formula;
@@ -27,6 +27,8 @@ use crate::syntax::parser::{self, Action, Instruction};
 /// assert!(formula.names().eq(["height", "scale factor"]));
 /// # Ok::<(), twinpath_core::Error>(())
 /// ```
+///
+#[doc = include_str!("rules.md")]
 #[derive(Clone)]
 pub struct Formula {
     pub(crate) text: Arc<str>,

@@ -7,6 +7,8 @@ use twinpath_core::{Change, Error, ErrorKind, Geometry, Result};
 /// A file's [`Geometry`], the meaning of its axes, and all else in its header.
 ///
 /// [`ArrayWriter::with_metadata`](crate::ArrayWriter::with_metadata) passes it on to another file.
+///
+#[doc = include_str!("metadata.md")]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Metadata {
     pub(crate) geometry: Option<Geometry>,

@@ -18,9 +18,13 @@ const MAX_LINKS: usize = 40;
 
 /// A file that is written beside its path, and takes that path in [`commit`](Self::commit).
 ///
-/// Until then the path keeps what it holds, so it may be an input too. Dropping this leaves nothing behind, and on
-/// most Linux file systems neither does killing the process. A file that is replaced keeps its permissions and its
-/// extended attributes, such as an ACL, and a symbolic link is followed. A pipe, a device or an open descriptor such as `/dev/stdout` is written directly.
+/// Until then the path keeps what it holds, so it may be an input too. Dropping this leaves nothing behind. On Linux
+/// file systems that have nameless files, neither does killing the process; elsewhere that leaves a `.twinpath-*.tmp`.
+/// A symbolic link is followed. A pipe, a device or an open descriptor such as `/dev/stdout` is written directly.
+///
+/// The new file gets the permissions and the group of one that it replaces, and on Linux its ACL and other extended
+/// attributes. It gets its owner too if root writes it. If the ACL cannot be kept, or a group that has rights of its
+/// own, that is an error. A `.nhdr` and its data are two renames, one right after the other.
 ///
 /// Writes are not buffered. A commit waits for the disk only if it replaces a file, so that a crash cannot lose both.
 #[derive(Debug)]

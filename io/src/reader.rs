@@ -66,6 +66,8 @@ impl ReadOptions {
 /// An array file whose header has been read, so that its type and shape are known before a device is chosen.
 ///
 /// It may be a pipe. A name with no extension, such as `/dev/stdin`, is read as `.npy`.
+///
+#[doc = include_str!("formats.md")]
 pub struct ArrayReader {
     path: PathBuf,
     input: Input,

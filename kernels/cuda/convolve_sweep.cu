@@ -63,7 +63,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) convolve_sweep(const __
     const auto copy = [&](int plane, int stage) {
         // There are no fewer planes than taps, so one turn is enough.
         const int index = int(job.front) + front + min(plane, planes - 1);
-        const f32* const from = pinned(source.first + min(max(index, -1 - index), 2 * int(source.planes) - 1 - index) * source.plane_stride);
+        const f32* const from = source.first + min(max(index, -1 - index), 2 * int(source.planes) - 1 - index) * source.plane_stride;
 #pragma unroll
         for (int i = 0; i < COPIES; ++i) start_copy<PACK>(copied + stage * RAW_SIZE + i * THREADS * PACK, from + offsets[i]);
         end_group_of_copies();
@@ -120,4 +120,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) convolve_sweep(const __
         }
         results += destination.plane_stride;
     }
+    // The last ones are never read, but must not outlive the block.
+    wait_for_all_copies();
 }

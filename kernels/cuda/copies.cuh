@@ -29,3 +29,9 @@ INLINE void wait_for_oldest_group() {
 #endif
     __syncthreads();
 }
+
+INLINE void wait_for_all_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}

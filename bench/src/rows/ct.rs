@@ -45,8 +45,15 @@ fn of_a_ball(bench: &Bench) -> Outcome {
         bench.time_ours(row, updates, work)
     };
     time("ct/fdk", &|| fdk(&views), 1.0)?;
-    if bench.is_gpu() {
-        time("ct/fdk-host", &|| fdk(&on_host), 1.0)?;
+    if bench.is_gpu() && bench.wants("ct/fdk-host") {
+        let expected = volume.to_vec()?;
+        check("ct/fdk-host", &fdk(&on_host)?.into_vec()?, |index| expected[index])?;
+        let mut in_turn = || fdk(&on_host.to_device(&bench.device)?)?.to_device(on_host.device()).map(drop);
+        bench.time(
+            "ct/fdk-host",
+            updates,
+            &mut [("twinpath", &mut || fdk(&on_host).map(drop)), ("in turn", &mut in_turn)],
+        )?;
     }
     time("ct/project", &|| projector.project(&volume), 0.8 * length)?;
     // At the axis a ray stands for one voxel's cross-section.

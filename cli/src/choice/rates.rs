@@ -3,9 +3,9 @@
 use super::measured::Rates;
 
 pub(super) const THREADS: f64 = 16.0;
-pub(crate) const ADD: Rates = Rates { opening: 0.24, gpu: 24.04e9, one_thread: 6.15e9, threads: 45.42e9 };
-pub(crate) const SUM: Rates = Rates { opening: 0.24, gpu: 48.28e9, one_thread: 14.47e9, threads: 138.23e9 };
-pub(crate) const MATVEC: Rates = Rates { opening: 0.24, gpu: 48.18e9, one_thread: 12.99e9, threads: 130.29e9 };
-pub(crate) const GAUSSIAN: Rates = Rates { opening: 0.24, gpu: 15.82e9, one_thread: 1.24e9, threads: 7.41e9 };
-pub(crate) const LOWPASS: Rates = Rates { opening: 0.25, gpu: 15.37e9, one_thread: 0.34e9, threads: 4.05e9 };
-pub(crate) const COUNT: Rates = Rates { opening: 0.24, gpu: 28.84e9, one_thread: 0.91e9, threads: 9.58e9 };
+pub(crate) const ADD: Rates = Rates { opening: 0.36, gpu: 11.09e9, one_thread: 1.80e9, threads: 20.11e9 };
+pub(crate) const SUM: Rates = Rates { opening: 0.36, gpu: 27.73e9, one_thread: 3.78e9, threads: 43.58e9 };
+pub(crate) const MATVEC: Rates = Rates { opening: 0.36, gpu: 23.99e9, one_thread: 3.08e9, threads: 34.79e9 };
+pub(crate) const GAUSSIAN: Rates = Rates { opening: 0.36, gpu: 6.69e9, one_thread: 0.51e9, threads: 3.11e9 };
+pub(crate) const LOWPASS: Rates = Rates { opening: 0.35, gpu: 6.45e9, one_thread: 0.17e9, threads: 2.01e9 };
+pub(crate) const COUNT: Rates = Rates { opening: 0.36, gpu: 12.51e9, one_thread: 0.48e9, threads: 5.72e9 };

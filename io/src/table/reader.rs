@@ -19,7 +19,9 @@ use super::writer::TableWriter;
 use crate::arrow::NewColumn;
 use crate::error::{failed, malformed, reading, unsupported, writing};
 
-/// A Parquet, Arrow IPC or CSV file, to be copied with new columns. `docs/tables.md` has the rules.
+/// A Parquet, Arrow IPC or CSV file, to be copied with new columns.
+///
+#[doc = include_str!("rules.md")]
 #[derive(Debug)]
 pub struct TableReader {
     /// What errors call it.

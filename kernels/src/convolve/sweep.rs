@@ -50,7 +50,7 @@ pub fn plan(job: &Convolve<'_>, chip: Chip) -> Option<Result<Launch>> {
     let run = TILE[0].div_ceil(THREADS / wide);
     let rows = TILE[0].next_multiple_of(run);
     // A raw row starts at a whole pack. Its buffer has room for all that is read, and for a pack from every thread.
-    let (raw_pitch, pitch) = ((wide + PACK - 1).next_multiple_of(PACK), wide.next_multiple_of(PACK));
+    let (raw_pitch, pitch) = ((wide + PACK - 1).next_multiple_of(PACK), wide.next_multiple_of(2 * PACK) + PACK);
     let [read, copied] = [rows, TILE[0]].map(|rows| (rows + taps[1] - 1) * raw_pitch);
     let raw_size = read.max(copied.next_multiple_of(THREADS * PACK));
     let shared_bytes = (STAGES * raw_size + 2 * rows * pitch) * size_of::<f32>();

@@ -7,6 +7,8 @@ use crate::corpus::Encoding;
 /// How to read a CSV file. What is not set here is found out from the file, or is an error that names the setting.
 ///
 /// Parquet and Arrow files need none of them.
+///
+#[doc = include_str!("rules.md")]
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct CsvOptions {
