@@ -19,7 +19,9 @@ fuzz_target!(|bytes: &[u8]| {
     let files = if settings & 64 == 0 { files } else { files.encoding(encoding) };
     let is_lenient = settings & (64 | 7) == 64;
     if files.readers(1)[0].read_to_end(&mut text).is_ok() && !is_lenient {
-        assert!(!String::from_utf8(text).unwrap().contains('\0'));
+        // One NUL marks the end of the file.
+        let text = String::from_utf8(text).unwrap();
+        assert!(!text.strip_suffix('\0').unwrap_or(&text).contains('\0'));
     }
 
     let Ok(names) = read_keywords(&path, encoding) else { return };
