@@ -6,6 +6,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr;
 
+/// `CU_STREAM_LEGACY`, which every context has without creating it.
+const DEFAULT_STREAM: usize = 1;
+
 /// A stream, and the number of a piece of work in it.
 pub(crate) type Point = (usize, u64);
 
@@ -131,7 +134,7 @@ impl Machine {
 
     /// The end of the work that a stream has now.
     pub(crate) fn end_of(&mut self, stream: usize) -> Point {
-        if !matches!(self.live.get(&stream), Some(Resource::Stream)) {
+        if stream != DEFAULT_STREAM && !matches!(self.live.get(&stream), Some(Resource::Stream)) {
             self.misuse("the use of a stream that does not exist");
         }
         (stream, self.queued)

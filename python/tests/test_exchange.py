@@ -95,6 +95,8 @@ FAILING_EXCHANGES = """
             errors += 1
         was_spared = not driver.fake_has_failed()
         driver.fake_cancel_failure()
+        # The trim also drops blocks that a lost context never made. Only this driver comes back from that.
+        assert held() == at_rest, f"a leak at call {calls}"
         exchange()
         assert held() == at_rest, f"a leak after call {calls}"
         if was_spared:
