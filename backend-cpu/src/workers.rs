@@ -7,6 +7,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use twinpath_core::backend::fork::{self, PerProcess};
+use twinpath_core::backend::threads::is_awaited_by_rayon;
 use twinpath_core::limits::MAX_THREADS;
 use twinpath_core::{Error, ErrorKind, Result};
 
@@ -70,6 +71,7 @@ impl Workers {
     fn in_this_process(&self) -> Threads<'_> {
         let (threads, pool) = match self {
             Self::Caller => return Threads::Caller,
+            Self::Global if is_awaited_by_rayon() => return Threads::Caller,
             Self::Global if fork::generation() == 0 => return Threads::Global,
             Self::Global => (0, &GLOBAL_AFTER_FORK),
             Self::Own(threads, pool) => (*threads, pool),

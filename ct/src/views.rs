@@ -5,8 +5,9 @@ use std::sync::mpsc;
 use std::thread;
 
 use twinpath_core::access::Access;
+use twinpath_core::backend::threads::spawn;
 use twinpath_core::ndarray::Ix3;
-use twinpath_core::{__bail as bail, Array, ArrayBase, Device, Error, ErrorKind, Result, s};
+use twinpath_core::{__bail as bail, Array, ArrayBase, Device, Result, s};
 
 /// The views of a scan, which are read in batches. A reference to an array with three axes is one.
 pub trait Views: Send {
@@ -76,15 +77,7 @@ pub(crate) fn read_ahead(
         let (sender, receiver) = mpsc::sync_channel(0);
         let mut read = batches.map(move |batch| (batch.clone(), views.read(batch, rows.clone(), device)));
         // It ends with the batches, or when the receiver is dropped.
-        thread::Builder::new().spawn_scoped(scope, move || read.all(|batch| sender.send(batch).is_ok())).map_err(
-            |error| {
-                Error::with_source(
-                    ErrorKind::Unavailable,
-                    format!("the system would not start a thread ({error})"),
-                    error,
-                )
-            },
-        )?;
+        spawn(scope, move || read.all(|batch| sender.send(batch).is_ok()))?;
         receiver.into_iter().try_for_each(|(batch, pixels)| take(batch, pixels?))
     })
 }

@@ -19,6 +19,7 @@ mod printing;
 mod replay;
 mod suite;
 mod tensors;
+mod threads;
 mod views;
 mod volumes;
 

@@ -1,7 +1,35 @@
 //! Threads for work that waits, on a GPU or a file. On rayon's it would hold up the caller's own parallel work.
 
+use std::cell::Cell;
+use std::panic;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{panic, thread};
+use std::thread::{self, Scope, ScopedJoinHandle};
+
+use crate::error::{Error, ErrorKind, Result};
+
+thread_local! {
+    static IS_AWAITED_BY_RAYON: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether one of rayon's threads waits for this one. Then all of them may be waiting, so it must give them no work.
+pub fn is_awaited_by_rayon() -> bool {
+    IS_AWAITED_BY_RAYON.get()
+}
+
+/// Starts a thread that this one will wait for.
+pub fn spawn<'s, T: Send + 's>(
+    scope: &'s Scope<'s, '_>,
+    work: impl FnOnce() -> T + Send + 's,
+) -> Result<ScopedJoinHandle<'s, T>> {
+    let is_awaited = is_awaited_by_rayon() || rayon::current_thread_index().is_some();
+    let started = thread::Builder::new().spawn_scoped(scope, move || {
+        IS_AWAITED_BY_RAYON.set(is_awaited);
+        work()
+    });
+    started.map_err(|error| {
+        Error::with_source(ErrorKind::Unavailable, format!("the system would not start a thread ({error})"), error)
+    })
+}
 
 /// Locks even after a holder's panic, so that one failed call does not spoil a device for good.
 #[inline]
@@ -20,8 +48,8 @@ pub fn with_helpers<H: Send, T: Send>(
 ) -> T {
     let help = &help;
     thread::scope(|scope| {
-        let spawn = |helper| thread::Builder::new().spawn_scoped(scope, move || help(helper)).ok();
-        let started: Vec<_> = helpers.into_iter().filter_map(spawn).collect();
+        let started: Vec<_> =
+            helpers.into_iter().filter_map(|helper| spawn(scope, move || help(helper)).ok()).collect();
         let joined =
             started.into_iter().map(|helper| helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
         joined.fold(own(), fold)

@@ -9,7 +9,7 @@ use super::KeywordCounter;
 use super::chunks::{Chunk, ChunkReader, Cut};
 use super::options::MOST_FEEDERS;
 use super::stream::{Progress, Stream, no_thread, report};
-use crate::backend::threads::lock;
+use crate::backend::threads::{lock, spawn};
 use crate::error::Result;
 
 /// What a reading thread hands to the calling one.
@@ -82,7 +82,7 @@ impl KeywordCounter {
             let (sender, deliveries) = mpsc::sync_channel(streams.len());
             for (thread, sender) in std::iter::repeat_n(sender, threads).enumerate() {
                 let serve = move || read(thread, &sender).unwrap_or_else(|error| drop(sender.send(Err(error))));
-                thread::Builder::new().spawn_scoped(scope, serve).map_err(no_thread)?;
+                spawn(scope, serve).map_err(no_thread)?;
             }
             deliveries.into_iter().try_for_each(|delivery| match delivery? {
                 Delivery::Counted(bytes) => report(progress, bytes),

@@ -15,8 +15,8 @@ use super::KeywordCounter;
 use super::chunks::{Chunk, ChunkReader, Cut};
 use super::options::MOST_FEEDERS;
 use crate::backend::Upload;
-use crate::backend::threads::{lock, with_helpers};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::backend::threads::{lock, spawn, with_helpers};
+use crate::error::{Error, Result, bail};
 use crate::{DType, Vector};
 
 pub(super) type Progress<'p> = &'p mut dyn FnMut(u64) -> ControlFlow<()>;
@@ -125,7 +125,7 @@ impl KeywordCounter {
                         spare_sender.send(chunk.buffer).expect("the receiver outlives the feeders");
                     }
                 };
-                thread::Builder::new().spawn_scoped(scope, feed).map_err(no_thread)?;
+                spawn(scope, feed).map_err(no_thread)?;
             }
             let mut chunk = first;
             loop {
@@ -166,7 +166,6 @@ pub(super) fn report(progress: Progress, bytes: usize) -> Result<()> {
     }
 }
 
-pub(super) fn no_thread(error: std::io::Error) -> Error {
-    let message = format!("the system would not start a thread ({error}); count with one stream");
-    Error::with_source(ErrorKind::Unavailable, message, error)
+pub(super) fn no_thread(error: Error) -> Error {
+    error.context("cannot count with more than one stream")
 }

@@ -2,12 +2,12 @@
 
 use std::sync::mpsc::sync_channel;
 use std::sync::{Arc, Mutex};
-use std::thread::{self, Scope};
+use std::thread::Scope;
 
+use twinpath_core::backend::threads::{spawn, with_helpers};
 use twinpath_core::{Error, ErrorKind, Result};
 
 use super::library::contained;
-use crate::error::failed;
 
 /// Maps `items` on `threads` threads, and gives the results in order. Dropping the iterator stops the threads.
 pub(super) fn ordered<'s, T, U: Send + 's>(
@@ -38,7 +38,7 @@ pub(super) fn ordered<'s, T, U: Send + 's>(
                 let _ = sender.send(item.and_then(&shared.1));
             }
         };
-        thread::Builder::new().spawn_scoped(scope, serve).map_err(failed)?;
+        spawn(scope, serve)?;
     }
     // The scope passes the panic on.
     let lost = |_| Err(Error::new(ErrorKind::Interrupted, "a thread has panicked"));
@@ -56,15 +56,11 @@ pub(super) fn map_all<T: Send, U: Send>(
         let next = || items.lock().ok()?.next();
         std::iter::from_fn(next).map(|(index, item)| (index, contained(|| work(item)))).collect::<Vec<_>>()
     };
-    let mut results = thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (0..helpers).map_while(|_| thread::Builder::new().spawn_scoped(scope, serve).ok()).collect();
-        let mut results = serve();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    });
+    let joined = |mut all: Vec<_>, more| {
+        all.extend(more);
+        all
+    };
+    let mut results = with_helpers(0..helpers, |_| serve(), serve, joined);
     results.sort_unstable_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }
