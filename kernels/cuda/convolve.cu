@@ -6,6 +6,7 @@
 //
 // Defined before this: Value, f32 or f64; IN_PLANE; RUN; ONE_SLIDE, which promises at most RUN + 1 taps an axis; and
 // for IN_PLANE, TILE_WIDTH and SEVERAL_ROUNDS.
+#include "walk.cuh"
 
 struct Axis {
     const Value* taps;
@@ -25,25 +26,6 @@ struct Arguments {
 
 INLINE f32 fused(f32 a, f32 b, f32 c) { return __fmaf_rn(a, b, c); }
 INLINE f64 fused(f64 a, f64 b, f64 c) { return __fma_rn(a, b, c); }
-
-// Walks along an axis and turns round at its ends: c b a | a b c | c b a.
-struct Walk {
-    i64 index;
-    int step;
-
-    INLINE Walk(i64 start, i64 len) : index(start < 0 ? -1 - start : start), step(start < 0 ? -1 : 1) {
-        if (index >= 2 * len) index %= 2 * len;
-        if (index >= len) {
-            index = 2 * len - 1 - index;
-            step = -step;
-        }
-    }
-
-    INLINE void advance(i64 len) {
-        if (u64(index + step) < u64(len)) index += step;
-        else step = -step;
-    }
-};
 
 // Reads up to RUN elements along an axis, from `start`. The others repeat one, or are left alone.
 INLINE void read_run(Value (&values)[RUN], const Value* line, const Axis& axis, i64 start, int count) {

@@ -4,6 +4,7 @@
 // 2. A thread filters RUN rows of one raw column along y.
 // 3. A thread filters OWN columns of that along x, and adds each to the sums along z that it is a term of.
 #include "copies.cuh"
+#include "walk.cuh"
 
 struct Grid {
     f32* first;
@@ -27,13 +28,6 @@ constexpr int WIDE = TILE_WIDTH + X_TAPS - 1, RUNS = (TILE_HEIGHT + RUN - 1) / R
 constexpr int SIZE = RUNS * RUN * PITCH, PACK = 4, PACKS = OWN / PACK, APART = TILE_WIDTH / PACKS;
 constexpr int COPIES = ((TILE_HEIGHT + Y_TAPS - 1) * RAW_PITCH / PACK + THREADS - 1) / THREADS;
 
-// c b a | a b c | c b a
-INLINE int mirror(int index, int len) {
-    if (u32(index) < u32(len)) return index;
-    const int in_period = (index < 0 ? -1 - index : index) % (2 * len);
-    return min(in_period, 2 * len - 1 - in_period);
-}
-
 template <int N> INLINE f32 filter(const Tap (&taps)[N], const f32* values) {
     f32 sum = taps[0].value * values[0];
 #pragma unroll
@@ -56,8 +50,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) convolve_sweep(const __
 #pragma unroll
     for (int i = 0; i < COPIES; ++i) {
         const int place = (i * THREADS + thread) * PACK;
-        offsets[i] = mirror(int(job.top) + top + min(place / RAW_PITCH, TILE_HEIGHT + Y_TAPS - 2), source.height) * int(source.row_stride)
-            + min(first_column + place % RAW_PITCH, int(source.width) - PACK);
+        const int row = Walk(job.top + top + min(place / RAW_PITCH, TILE_HEIGHT + Y_TAPS - 2), source.height).index;
+        offsets[i] = row * int(source.row_stride) + min(first_column + place % RAW_PITCH, int(source.width) - PACK);
     }
     f32* const copied = raw + pinned(thread * PACK);
     const auto copy = [&](int plane, int stage) {
@@ -70,7 +64,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) convolve_sweep(const __
     };
 
     const int run = min(thread / WIDE, RUNS - 1) * RUN, own_column = thread % WIDE;
-    const int raw_column = min(max(mirror(int(job.left) + left + own_column, source.width) - first_column, 0), RAW_PITCH - 1);
+    const int raw_column = min(max(int(Walk(job.left + left + own_column, source.width).index) - first_column, 0), RAW_PITCH - 1);
     const f32* const unfiltered = raw + pinned(run * RAW_PITCH + raw_column);
     f32* const written = filtered + pinned(run * PITCH + own_column);
     const bool has_run = pinned(thread) < RUNS * WIDE;

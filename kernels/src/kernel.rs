@@ -67,7 +67,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "ranking.cuh",
     "relay.cuh",
     "rules.cuh",
-    "types.cuh"
+    "types.cuh",
+    "walk.cuh"
 ];
 
 pub(crate) const WARP: usize = 32;
