@@ -142,8 +142,9 @@ def test_an_array_that_cannot_fit_fails_only_where_it_is_needed():
 
 
 PEAK = """
-    import resource, twinpath as tp
-    peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    import twinpath as tp
+    # getrusage would count the memory of the process that started this one.
+    peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
 """
 
 

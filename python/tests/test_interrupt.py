@@ -3,7 +3,7 @@
 import pytest
 
 ENDLESS = """
-    import mmap, os, pathlib, resource, signal, sys, threading
+    import mmap, os, pathlib, signal, sys, threading
     import numpy as np
     import twinpath
 
@@ -46,7 +46,9 @@ ENDLESS = """
         work()
     except KeyboardInterrupt:
         # These would end by themselves, but not before their result had filled 512 MiB.
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 400 << 10 or kind not in ("map", "pipeline")
+        # getrusage would count the memory of the process that started this one.
+        peak = pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+        assert int(peak) < 400 << 10 or kind not in ("map", "pipeline")
         print(twinpath.eval("sum(a)", {"a": ones[0]}, backend=backend))
 """
 
