@@ -65,7 +65,6 @@ const FUNCTIONS: &[&str] = &[
     "cuPointerGetAttributes",
     "cuStreamCreate",
     "cuStreamDestroy_v2",
-    "cuStreamQuery",
     "cuStreamSynchronize",
     "cuStreamWaitEvent",
 ];

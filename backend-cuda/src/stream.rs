@@ -5,13 +5,13 @@ use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
-use cudarc::driver::sys::{CUdevice, CUevent, CUevent_flags, CUresult, CUstream, CUstream_flags, cuStreamQuery};
+use cudarc::driver::sys::{CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
 use twinpath_core::backend::Handover;
 use twinpath_core::backend::threads::lock;
 use twinpath_core::{Error, ErrorKind, Result};
 
 use crate::context::{Context, Handle};
-use crate::driver::{call, check};
+use crate::driver::call;
 
 /// `CU_STREAM_LEGACY`, which PyTorch and CuPy use unless they are told otherwise.
 const LEGACY_DEFAULT_STREAM: usize = 1;
@@ -63,14 +63,6 @@ impl Stream {
         // SAFETY: the stream is alive.
         let wait = || self.context.enter(|| unsafe { call!(cuStreamSynchronize(self.handle())) });
         wait().inspect_err(|_| drop(wait()))
-    }
-
-    pub(crate) fn is_idle(&self) -> Result<bool> {
-        // SAFETY: the stream is alive.
-        self.context.enter(|| match unsafe { cuStreamQuery(self.handle()) } {
-            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            code => check(code, "cuStreamQuery").map(|()| true),
-        })
     }
 
     /// Gives a lost context in place of a library's own error, which hides that cause.

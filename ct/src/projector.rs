@@ -136,6 +136,9 @@ pub(crate) fn check_shape(what: &str, given: &[usize], expected: [usize; 3]) -> 
 }
 
 pub(crate) fn put_back(mut target: ArrayViewMut<'_, f32, Ix3>, part: Array<f32, Ix3>) -> Result<()> {
+    if target.as_slice().is_some() && !part.device().mixes_with(target.device()) {
+        return part.download_into(target.into_ndarray_view()?);
+    }
     let part = moved(part, target.device())?;
     target.assign(part)
 }

@@ -1,7 +1,9 @@
 //! From views to a volume, by any method.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
+use twinpath_core::backend::threads::{lock, with_helpers};
 use twinpath_core::ndarray::Ix3;
 use twinpath_core::{Array, Result, Volume, s};
 
@@ -25,18 +27,28 @@ impl Projector {
         mut observe: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Volume<f32>> {
         let (home, shape) = (views.home().clone(), self.voxels.shape);
-        let (mut volume, mut done) = (None, 0);
-        self.run(&mut views, method, home == self.device, &mut Observer(&mut observe), &mut |slab| {
-            let planes = done..done + slab.shape()[0];
+        // Fresh pages cost the host more than a download does, so it takes them while the device computes.
+        let is_made_ahead = matches!(method, Method::Fdk(_)) && !home.mixes_with(&self.device);
+        let (volume, mut done) = (Mutex::new(None), 0);
+        let make_whole = |volume: &mut Option<_>| volume.take().map_or_else(|| home.zeros(shape), Ok);
+        let mut deliver = |slab: Array<f32, Ix3>| {
+            let (planes, mut volume) = (done..done + slab.shape()[0], lock(&volume));
             done = planes.end;
-            if planes.len() == shape[0] {
-                volume = Some(moved(slab, &home)?);
+            if planes.len() == shape[0] && volume.is_none() {
+                *volume = Some(moved(slab, &home)?);
                 return Ok(());
             }
-            let whole = volume.take().map_or_else(|| home.zeros(shape), Ok)?;
+            let whole = make_whole(&mut volume)?;
             put_back(volume.insert(whole).slice_mut(s![planes, .., ..])?, slab)
-        })?;
-        Volume::from_array(volume.expect("a volume has a slab"))?.with_geometry(self.geometry())
+        };
+        let make_ahead = |()| {
+            let mut volume = lock(&volume);
+            make_whole(&mut volume).map(|whole| *volume = Some(whole))
+        };
+        let run = || self.run(&mut views, method, home == self.device, &mut Observer(&mut observe), &mut deliver);
+        with_helpers(is_made_ahead.then_some(()), make_ahead, run, Result::and)?;
+        let volume = lock(&volume).take().expect("a volume has a slab");
+        Volume::from_array(volume)?.with_geometry(self.geometry())
     }
 
     /// Hands the volume to `deliver` in slabs, from the first plane on. FDK then never holds it whole.

@@ -22,7 +22,6 @@ const INVALID_VALUE: u32 = 1;
 const OUT_OF_MEMORY: u32 = 2;
 const DEVICE_UNAVAILABLE: u32 = 46;
 const NO_DEVICE: u32 = 100;
-const NOT_READY: u32 = 600;
 const NOT_FOUND: u32 = 500;
 const ILLEGAL_ADDRESS: u32 = 700;
 
@@ -244,7 +243,6 @@ functions! {
         machine().queue(stream, Work::Move { to, from, bytes });
         0
     }
-    fn cuStreamQuery(stream: usize) { if machine().is_busy(stream) { NOT_READY } else { 0 } }
     fn cuEventRecord(event: usize, stream: usize) {
         let mut machine = machine();
         let end = machine.end_of(stream);

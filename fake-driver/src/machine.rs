@@ -154,11 +154,6 @@ impl Machine {
         self.queues.entry(stream).or_default().push_back((number, work));
     }
 
-    /// An allocation takes no time.
-    pub(crate) fn is_busy(&self, stream: usize) -> bool {
-        self.queues.get(&stream).into_iter().flatten().any(|(_, work)| !matches!(work, Work::Allocate(_)))
-    }
-
     pub(crate) fn run_up_to(&mut self, (stream, last): Point) {
         let is_due = |queue: &&mut VecDeque<(u64, Work)>| queue.front().is_some_and(|&(number, _)| number <= last);
         while let Some((_, work)) = self.queues.get_mut(&stream).filter(is_due).and_then(VecDeque::pop_front) {

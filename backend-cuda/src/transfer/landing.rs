@@ -21,7 +21,8 @@ impl CudaBackend {
         bytes: usize,
         send: impl FnOnce(&Stream, usize) -> Result<()>,
     ) -> Result<()> {
-        if bytes > LARGEST || self.stream.is_idle()? {
+        // Also on an idle GPU, since another thread may be about to queue work in front of the later chunks.
+        if bytes > LARGEST {
             return send(&self.stream, destination);
         }
         let (mut landing, context) = (lock(&self.staging.landing), self.stream.context());

@@ -28,7 +28,7 @@ pub(super) struct Lane {
     pub(super) slot_free: [Event; 2],
 }
 
-/// The way up while the backend's stream is busy.
+/// The way up beside the backend's stream.
 pub(super) struct Landing {
     pub(super) stream: Stream,
     /// Follows the last copy to a destination.
