@@ -168,7 +168,7 @@ macro_rules! portable {
 }
 
 #[inline(always)]
-fn lanes<T: Copy + Default, const N: usize>(lane: impl Fn(usize) -> T) -> [T; N] {
+pub(crate) fn lanes<T: Copy + Default, const N: usize>(lane: impl Fn(usize) -> T) -> [T; N] {
     let mut lanes = [T::default(); N];
     twinpath_core::math::fourier::unrolled!(index in N => lanes[index] = lane(index));
     lanes

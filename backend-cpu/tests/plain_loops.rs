@@ -1,19 +1,12 @@
 //! Every path of the CPU backend against plain loops, at each SIMD level, on one thread and on several.
 
+mod common;
+
+use common::{devices, scrambled};
 use twinpath_core::backend::order::{self, Moments};
 use twinpath_core::ndarray::{Array1, Array2, Array3, ArrayView2, Zip};
 use twinpath_core::{DType, Device, Element, ErrorKind, Result, cast, coordinate, f16, s, with_ordered};
-use twinpath_cpu::{CpuBackend, SimdLevel};
-
-fn devices() -> Vec<Device> {
-    let device = |level, threads| CpuBackend::new().with_simd(level)?.with_threads(threads).map(Device::new);
-    SimdLevel::available().iter().flat_map(|&level| [1, 3].map(|threads| device(level, threads).unwrap())).collect()
-}
-
-fn scrambled(index: usize) -> u64 {
-    let mixed = (index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9)
-}
+use twinpath_cpu::CpuBackend;
 
 /// Values of many magnitudes, so that another order of addition gives other bits.
 fn floats(len: usize) -> Vec<f32> {

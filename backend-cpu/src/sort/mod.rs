@@ -1,18 +1,21 @@
-//! Sorting. Short rows are sorted by comparing ranks with their indices, and long ones by digits.
+//! Sorting, by comparing or by counting digits.
 
+mod compare;
+mod quick;
 mod radix;
 mod row;
 
+use std::ops::Range;
 use std::slice;
 
 use twinpath_core::backend::Sort;
 use twinpath_core::{Integer, Result};
 
-use self::row::{ELEMENT_COST, Row, rank};
+use self::row::{ELEMENT_COST, Row};
 use crate::CpuBackend;
 use crate::workers::{Workers, pieces};
 
-/// From this length on, counting digits is quicker than comparing.
+/// From this length on, counting digits is quicker than comparing, for small elements and for keys too wide for SIMD.
 const SHORTEST_COUNTED: usize = 256;
 
 /// A row this long is shared among threads, unless there are rows for all.
@@ -37,27 +40,21 @@ unsafe fn in_rows<B: Integer>(backend: &CpuBackend, job: &Sort<'_>) -> Result<()
     // SAFETY: the descriptor names these elements.
     let source = unsafe { slice::from_raw_parts(job.source.address() as *const B, job.rows * job.len) };
     let row = |number: usize| Row { job, number, source: &source[number * job.len..][..job.len] };
-    if job.len < SHORTEST_COUNTED || job.kept * 8 <= job.len && job.len < SHORTEST_SHARED {
-        backend.workers.split(job.rows, job.len * ELEMENT_COST, &|numbers| {
-            let (mut narrow, mut wide) = (Vec::<u64>::new(), Vec::<u128>::new());
-            // SAFETY: the rows are apart.
-            numbers.map(row).for_each(|row| unsafe {
-                match size_of::<B>() {
-                    8 => by_comparing(
-                        &row,
-                        &mut wide,
-                        |rank, index| u128::from(rank) << 32 | u128::from(index),
-                        |key| key as u32,
-                    ),
-                    _ => by_comparing(&row, &mut narrow, |rank, index| rank << 32 | u64::from(index), |key| key as u32),
-                }
-            });
-        });
-        return Ok(());
-    }
     let tasks = backend.workers.tasks(source.len().saturating_mul(ELEMENT_COST));
     let threads = if tasks == 1 { 1 } else { tasks.min(backend.workers.threads()) };
     let is_shared = job.len >= SHORTEST_SHARED && (job.rows < 4 * threads || job.len > 16 * SHORTEST_SHARED);
+    let is_compared = job.len < SHORTEST_COUNTED
+        || job.kept * 8 <= job.len && job.len < SHORTEST_SHARED
+        || size_of::<B>() >= 4 && compare::is_in_place(job);
+    if is_compared {
+        // SAFETY: the rows are apart, and those that are not sorted in place are too short to share.
+        let sort = |workers, rows: Range<usize>| unsafe { compare::sort(workers, backend.simd, job, rows.map(row)) };
+        match is_shared {
+            true => sort(Some(&backend.workers), 0..job.rows),
+            false => backend.workers.split(job.rows, job.len * ELEMENT_COST, &|rows| sort(None, rows)),
+        }
+        return Ok(());
+    }
     let sorters = if is_shared { 1 } else { threads.min(job.rows) };
     let scratch = (0..sorters).map(|_| radix::Scratch::new::<B>(&backend.ledger, job)).collect::<Result<Vec<_>>>()?;
     let workers = if is_shared { &backend.workers } else { &Workers::Caller };
@@ -67,30 +64,4 @@ unsafe fn in_rows<B: Integer>(backend: &CpuBackend, job: &Sort<'_>) -> Result<()
         radix::sort(workers, backend.simd, &row(number), &scratch[task])
     });
     Ok(())
-}
-
-/// # Safety
-///
-/// Nothing else touches the row's results. It has fewer than 2³² elements.
-unsafe fn by_comparing<B: Integer, K: Copy + Ord>(
-    row: &Row<'_, B>,
-    keys: &mut Vec<K>,
-    key: impl Fn(u64, u32) -> K,
-    index_of: impl Fn(K) -> u32,
-) {
-    let Row { job, source, .. } = *row;
-    keys.clear();
-    keys.extend(source.iter().enumerate().map(|(index, &bits)| key(rank(&job.ranking, bits), index as u32)));
-    if job.kept < job.len {
-        keys.select_nth_unstable(job.kept);
-    }
-    keys[..job.kept].sort_unstable();
-    let (values, indices) = (row.start_in::<B>(job.values), row.start_in::<i64>(job.indices));
-    for (place, index) in keys[..job.kept].iter().map(|&key| index_of(key)).enumerate() {
-        // SAFETY: the caller's promise, and each array has `kept` places for the row.
-        unsafe {
-            values.into_iter().for_each(|values| values.add(place).write(source[index as usize]));
-            indices.into_iter().for_each(|indices| indices.add(place).write(index.into()));
-        }
-    }
 }

@@ -103,10 +103,7 @@ pub(super) unsafe fn sort<B: Integer>(workers: &Workers, simd: Simd, row: &Row<'
 /// As for [`sort`], and `I` is the job's index.
 unsafe fn in_passes<B: Integer, I: Index>(workers: &Workers, simd: Simd, row: &Row<'_, B>, scratch: &Scratch) {
     let Row { job, source, .. } = *row;
-    let [values, indices] = [
-        row.start_in::<B>(job.values).map(|start| start.expose_provenance()),
-        row.start_in::<i64>(job.indices).map(|start| start.expose_provenance()),
-    ];
+    let [values, indices] = row.result_addresses();
     let (kept, shifts, mut earlier) = (job.kept, digits::<B>(job.len), None::<usize>);
     let passes = shifts.len();
     for (done, shift) in shifts.enumerate() {

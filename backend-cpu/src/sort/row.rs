@@ -16,6 +16,16 @@ pub(super) fn rank<B: Integer>(ranking: &Ranking, bits: B) -> u64 {
     }
 }
 
+/// The bits that have a rank. Of the zeros it gives +0, and of the NaNs the greatest.
+#[inline(always)]
+pub(super) fn unranked<B: Integer>(ranking: &Ranking, rank: u64) -> B {
+    let (sign, rising) = (1 << (8 * size_of::<B>() - 1), rank ^ ranking.flip);
+    cast(match ranking.infinity {
+        None => rising,
+        Some(_) => std::hint::select_unpredictable(rising >= sign, rising ^ sign, rising.wrapping_neg()),
+    })
+}
+
 /// One row's part of a job.
 pub(super) struct Row<'a, B> {
     pub(super) job: &'a Sort<'a>,
@@ -24,8 +34,9 @@ pub(super) struct Row<'a, B> {
 }
 
 impl<B> Row<'_, B> {
-    /// Where its first result goes in an array of them.
-    pub(super) fn start_in<T>(&self, place: Option<Place<'_>>) -> Option<*mut T> {
-        place.map(|place| (place.address() as *mut T).wrapping_add(self.number * self.job.kept))
+    /// Where its first value goes, and its first index.
+    pub(super) fn result_addresses(&self) -> [Option<usize>; 2] {
+        let start = |place: Option<Place<'_>>, size: usize| Some(place?.address() + self.number * self.job.kept * size);
+        [start(self.job.values, size_of::<B>()), start(self.job.indices, size_of::<i64>())]
     }
 }
