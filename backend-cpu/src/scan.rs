@@ -85,6 +85,7 @@ unsafe fn in_rows<T: Copy + Send + Sync>(
                     let (terms, first) = (evaluator.values::<T>(batch.clone()), at(batch.start));
                     vectorized!(
                         simd,
+                        without gathers,
                         for (row, terms) in terms.chunks(len).enumerate() {
                             scan_leaf(terms, first.add(row * len), None, combine);
                         }
@@ -96,7 +97,7 @@ unsafe fn in_rows<T: Copy + Send + Sync>(
                 for leaf in pieces(positions.clone(), LEAF) {
                     let (terms, first) = (evaluator.values::<T>(leaf.clone()), at(leaf.start));
                     let before = (leaf.start > positions.start).then(|| first.sub(1).read());
-                    vectorized!(simd, scan_leaf(terms, first, before, combine));
+                    vectorized!(simd, without gathers, scan_leaf(terms, first, before, combine));
                 }
             }
         }

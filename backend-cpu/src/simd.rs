@@ -87,10 +87,27 @@ impl Simd {
             _ => with_baseline(work),
         }
     }
+
+    /// The same with AVX2 at most, for loops that the compiler would turn into the slow gathers and scatters of AVX-512.
+    #[inline(always)]
+    pub(crate) fn run_without_gathers<R>(self, work: impl FnOnce() -> R) -> R {
+        match self.0 {
+            // SAFETY: the level was detected, and includes AVX2.
+            #[cfg(target_arch = "x86_64")]
+            SimdLevel::Avx2 | SimdLevel::Avx512 => unsafe { with_avx2(work) },
+            _ => with_baseline(work),
+        }
+    }
 }
 
 /// Evaluates an expression with the instructions of a [`Simd`].
 macro_rules! vectorized {
+    ($simd:expr, without gathers, $body:expr) => {
+        $simd.run_without_gathers(
+            #[inline(always)]
+            move || $body,
+        )
+    };
     ($simd:expr, $body:expr) => {
         $simd.run(
             #[inline(always)]

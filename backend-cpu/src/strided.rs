@@ -248,6 +248,9 @@ const SHORT: usize = 8;
 
 const ROWS_AHEAD: isize = 6;
 
+/// Up to this many bytes, a call of `memcpy` costs more than it gains.
+const LONGEST_PIECED: usize = 256;
+
 /// # Safety
 ///
 /// Each side is valid and aligned for a `T` at every position of the shape, and the sides do not overlap.
@@ -271,7 +274,7 @@ unsafe fn copy_grid_of<T: Copy>(
     };
     let (to_jumps, from_jumps) = (jumps(to_strides), jumps(from_strides));
     // SAFETY: every offset is that of one of the caller's elements.
-    vectorized!(simd, unsafe {
+    vectorized!(simd, without gathers, unsafe {
         for row in 0..rows {
             let to = to.cast::<T>().offset(row * to_strides[0]);
             let from = from.cast::<T>().offset(row * from_strides[0]);
@@ -282,8 +285,9 @@ unsafe fn copy_grid_of<T: Copy>(
                 prefetch(from.wrapping_offset(from_strides[0].wrapping_mul(ROWS_AHEAD)).addr(), row_bytes + 1);
             }
             match (to_strides[1], from_strides[1]) {
+                (1, 1) if row_bytes <= LONGEST_PIECED => in_pieces::<T, 1>(columns, to, from),
                 (1, 1) => from.copy_to_nonoverlapping(to, columns as usize),
-                (1, 0) => copy_row(columns, (to, 1), (&from.read(), 0)),
+                (1, 0) => in_pieces::<T, 0>(columns, to, &from.read()),
                 (1, -1) => copy_row(columns, (to, 1), (from, -1)),
                 (1, from_step) => copy_row(columns, (to, 1), (from, from_step)),
                 (to_step, 1) => copy_row(columns, (to, to_step), (from, 1)),
@@ -305,4 +309,32 @@ unsafe fn copy_row<T>(len: isize, (to, to_step): (*mut T, isize), (from, from_st
         (0..8).for_each(|index| copy(group * 8 + index));
     }
     (len / 8 * 8..len).for_each(copy);
+}
+
+/// Writes a packed row from one with a `STEP` of 0 or 1, in pieces of one size. The last overlaps the one before it.
+///
+/// # Safety
+///
+/// As for [`copy_row`].
+#[inline(always)]
+unsafe fn in_pieces<T: Copy, const STEP: isize>(len: isize, to: *mut T, from: *const T) {
+    macro_rules! of {
+        ($N:literal) => {{
+            let copy = |at: isize| {
+                let piece: [T; $N] =
+                    if STEP == 0 { [from.read(); $N] } else { from.offset(at).cast::<[T; $N]>().read() };
+                to.offset(at).cast::<[T; $N]>().write(piece);
+            };
+            (0..(len - 1) / $N).for_each(|piece| copy(piece * $N));
+            copy(len - $N);
+        }};
+    }
+    // SAFETY: each piece lies within the caller's rows.
+    unsafe {
+        match len {
+            16.. => of!(16),
+            8.. => of!(8),
+            _ => copy_row(len, (to, 1), (from, STEP)),
+        }
+    }
 }

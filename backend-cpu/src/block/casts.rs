@@ -13,30 +13,31 @@ pub(crate) fn cast_loop(from: DType, to: DType) -> Loop {
     with_ordered!(from, From => with_ordered!(to, To => between::<From, To>()))
 }
 
-/// Saturates by clamping, since `as` tests the elements one by one. The float holds both bounds exactly.
+/// Saturates by selecting, since `as` tests the elements one by one. `$Via` holds every value of the integer.
 macro_rules! clamped {
-    ($Float:ty => $Integer:ty) => {
+    ($Float:ty => $Integer:ty, $Via:ty) => {
         each!(|a: $Float| {
+            // The float holds the least exactly, and the greatest or else the power of two above it.
             let (low, high) = (<$Integer>::MIN as $Float, <$Integer>::MAX as $Float);
-            let a = if a.is_nan() { 0.0 } else { a };
-            let a = if a > low { a } else { low };
-            // The value is now a number within the integer's range, which is within that of i32.
-            (if a < high { a } else { high }).to_int_unchecked::<i32>() as $Integer
+            let inside = if a < high { a } else { 0.0 };
+            // This is a number within the integer's range.
+            let whole = (if inside > low { inside } else { low }).to_int_unchecked::<$Via>() as $Integer;
+            if a >= high { <$Integer>::MAX } else { whole }
         })
     };
 }
 
 // The conditions are constants, so that only the loop that is chosen gets compiled.
 fn between<From: Element, To: Element>() -> Loop {
-    use DType::{F16, F32, F64, I8, I16, I32, U8, U16, U32, U64};
+    use DType::{F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
     if const { matches!((From::DTYPE, To::DTYPE), (F32, F16)) } {
         halves::narrow
     } else if const { matches!((From::DTYPE, To::DTYPE), (F16, F32)) } {
         halves::widen
     } else if const { matches!(From::DTYPE, F16) || matches!(To::DTYPE, F16) && !matches!(From::DTYPE, F64) } {
         through_f32::<From, To>
-    } else if const { matches!((From::DTYPE, To::DTYPE), (F32 | F64, U8 | I8 | U16 | I16) | (F64, I32)) } {
-        float_to_small_integer(From::DTYPE, To::DTYPE)
+    } else if const { matches!((From::DTYPE, To::DTYPE), (F32 | F64, U8 | I8 | U16 | I16 | U32 | I32 | U64 | I64)) } {
+        float_to_integer(From::DTYPE, To::DTYPE)
     } else if const { !From::DTYPE.is_float() && To::DTYPE.is_signed_integer() } {
         // Wrapping gives the same bits with or without a sign.
         cast_loop(From::DTYPE, [U8, U16, U32, U64][size_of::<To>().ilog2() as usize])
@@ -45,19 +46,20 @@ fn between<From: Element, To: Element>() -> Loop {
     }
 }
 
-#[allow(clippy::unnecessary_cast, reason = "one of the integers is i32")]
-fn float_to_small_integer(from: DType, to: DType) -> Loop {
-    match (from, to) {
-        (DType::F32, DType::U8) => clamped!(f32 => u8),
-        (DType::F32, DType::I8) => clamped!(f32 => i8),
-        (DType::F32, DType::U16) => clamped!(f32 => u16),
-        (DType::F32, DType::I16) => clamped!(f32 => i16),
-        (DType::F64, DType::U8) => clamped!(f64 => u8),
-        (DType::F64, DType::I8) => clamped!(f64 => i8),
-        (DType::F64, DType::U16) => clamped!(f64 => u16),
-        (DType::F64, DType::I16) => clamped!(f64 => i16),
-        (DType::F64, DType::I32) => clamped!(f64 => i32),
-        _ => unreachable!("{from} to {to} does not clamp"),
+#[allow(clippy::unnecessary_cast, reason = "the wide integers are converted as themselves")]
+fn float_to_integer(from: DType, to: DType) -> Loop {
+    macro_rules! loops {
+        ($($Name:ident $Integer:ty, $Via:ty;)+) => {
+            match (from, to) {
+                $((DType::F32, DType::$Name) => clamped!(f32 => $Integer, $Via),
+                (DType::F64, DType::$Name) => clamped!(f64 => $Integer, $Via),)+
+                _ => unreachable!("{from} to {to} does not clamp"),
+            }
+        };
+    }
+    loops! {
+        U8 u8, i32; I8 i8, i32; U16 u16, i32; I16 i16, i32;
+        U32 u32, u32; I32 i32, i32; U64 u64, u64; I64 i64, i64;
     }
 }
 

@@ -5,7 +5,7 @@ use twinpath_core::Result;
 use twinpath_core::backend::{Evaluation, Source};
 
 use crate::memory::Ahead;
-use crate::simd::Simd;
+use crate::simd::{Simd, vectorized};
 use crate::strided::{Shape, Strided, Tile};
 use crate::unsupported;
 
@@ -120,15 +120,18 @@ impl Input {
             return unsafe { self.layout.gather(simd, shape, tile, block) };
         }
         self.layout.for_each_patch(shape, tile, |patch| {
-            let [rows, columns] = patch.shape;
-            for row in 0..rows {
-                let first = self.layout.address as isize + patch.offset + row as isize * patch.strides[0];
-                for column in 0..columns {
-                    let value = (first + column as isize * patch.strides[1]) as i64;
-                    // SAFETY: a patch is a part of the tile.
-                    unsafe { block.cast::<i64>().add(patch.skipped + row * patch.pitch + column).write(value) };
+            let ([rows, columns], origin) = (patch.shape, self.layout.address as isize + patch.offset);
+            vectorized!(
+                simd,
+                for row in 0..rows {
+                    let mut value = (origin + row as isize * patch.strides[0]) as i64;
+                    for column in 0..columns {
+                        // SAFETY: a patch is a part of the tile.
+                        unsafe { block.cast::<i64>().add(patch.skipped + row * patch.pitch + column).write(value) };
+                        value = value.wrapping_add(patch.strides[1] as i64);
+                    }
                 }
-            }
+            );
         });
     }
 }

@@ -1,16 +1,18 @@
 //! The least or the greatest term, and where it is. Terms are compared as ranks: integers of which the least wins.
 
+use std::hint::select_unpredictable;
 use std::ops::{BitAnd, BitXor, Not, Range};
 
 use twinpath_core::DType;
 use twinpath_core::backend::Fold;
 
+use super::lanes::halve;
 use super::rule::{LaneRule, Rule};
 use crate::memory::{AHEAD, prefetch};
 
 /// The bits of a term.
 pub(crate) trait Word:
-    Copy + Default + Ord + Send + Sync + BitAnd<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+    Copy + Default + Ord + Send + Sync + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
 {
     const SIGN: Self;
     const INFINITY: Self;
@@ -85,7 +87,7 @@ impl<W: Word> Rule for Extreme<W> {
                 best[lane] = best[lane].min(self.rank(run[lane]));
             }
         }
-        super::lanes::halve(&mut best, W::min)
+        halve(&mut best, W::min)
     }
 
     fn merge(self, ranks: &[W]) -> W {
@@ -131,12 +133,13 @@ pub(crate) struct Winner<W>(pub(crate) Extreme<W>);
 
 impl<W: Word> Rule for Winner<W> {
     type Value = W;
-    type Total = (W, usize);
+    /// The rank and the index, with no gap between them, which would keep short rows from vectorising.
+    type Total = (u64, usize);
     type Result = i64;
 
     /// Two passes over a leaf in the cache vectorise, where one that carries an index does not.
     #[inline(always)]
-    fn leaf(self, values: &[W], start: usize) -> (W, usize) {
+    fn leaf(self, values: &[W], start: usize) -> (u64, usize) {
         const RUN: usize = 32;
         let (best, mut skipped) = (self.0.leaf(values, start), 0);
         for run in values.as_chunks::<RUN>().0 {
@@ -153,15 +156,15 @@ impl<W: Word> Rule for Winner<W> {
         for (&value, index) in values[skipped..].iter().take(RUN).zip(0..) {
             place = place.min(if self.0.rank(value) == best { index } else { RUN as u32 });
         }
-        (best, start + skipped + place as usize)
+        (best.into(), start + skipped + place as usize)
     }
 
-    fn merge(self, winners: &[(W, usize)]) -> (W, usize) {
-        winners.iter().copied().min().unwrap_or((!W::default(), usize::MAX))
+    fn merge(self, winners: &[(u64, usize)]) -> (u64, usize) {
+        winners.iter().copied().min().unwrap_or((u64::MAX, usize::MAX))
     }
 
     #[inline(always)]
-    fn result(self, (_, index): (W, usize)) -> i64 {
+    fn result(self, (_, index): (u64, usize)) -> i64 {
         index as i64
     }
 }
@@ -171,6 +174,8 @@ impl<W: Word> LaneRule for Winner<W> {
     type Extra = i32;
     const ROUNDS: bool = false;
     const NEEDS_INDEX: bool = true;
+    /// The compiler unrolls a shorter loop, and then takes its terms one by one.
+    const LEAST_WINDOW: usize = 32;
 
     #[inline(always)]
     fn empty_lane(self) -> (W, i32) {
@@ -190,7 +195,20 @@ impl<W: Word> LaneRule for Winner<W> {
     }
 
     #[inline(always)]
-    fn close(self, (rank, index): (W, i32), terms: Range<usize>, _: W) -> (W, usize) {
-        (rank, terms.start + index as usize)
+    fn close(self, (rank, index): (W, i32), terms: Range<usize>, _: W) -> (u64, usize) {
+        (rank.into(), terms.start + index as usize)
+    }
+
+    /// In two passes, as a leaf is.
+    #[inline(always)]
+    fn of_window<const N: usize>(self, window: &[W; N], len: usize) -> (u64, usize) {
+        let (mut best, mut place) = (!W::default(), u32::MAX);
+        for (&value, at) in window.iter().zip(0..N as u32) {
+            best = best.min(select_unpredictable(at < len as u32, self.0.rank(value), !W::default()));
+        }
+        for (&value, at) in window.iter().zip(0..N as u32) {
+            place = place.min(select_unpredictable(self.0.rank(value) == best, at, u32::MAX));
+        }
+        (best.into(), place as usize)
     }
 }

@@ -183,12 +183,13 @@ fn take<R: LaneRule, const STARTS: bool>(
     const RUN: usize = 128;
     for start in (0..values.len()).step_by(RUN) {
         ahead.fetch(RUN * size_of::<R::Value>());
-        let run = start..values.len().min(start + RUN);
-        let lanes = mains[run.clone()].iter_mut().zip(&mut extras[run.clone()]);
-        let terms = values[run.clone()].iter().zip(&lines[run.clone()]).zip(&firsts[run]);
-        for ((main, extra), ((&value, &own), &first)) in lanes.zip(terms) {
-            let new = rule.lane(value, line + own, first);
-            (*main, *extra) = if STARTS { new } else { rule.combine((*main, *extra), new) };
+        // One length for all: a loop with a second way out ends in up to 64 scalar steps.
+        let len = RUN.min(values.len() - start);
+        let (mains, extras) = (&mut mains[start..][..len], &mut extras[start..][..len]);
+        let (values, lines, firsts) = (&values[start..][..len], &lines[start..][..len], &firsts[start..][..len]);
+        for at in 0..len {
+            let new = rule.lane(values[at], line + lines[at], firsts[at]);
+            (mains[at], extras[at]) = if STARTS { new } else { rule.combine((mains[at], extras[at]), new) };
         }
     }
     ahead.fetch(usize::MAX);
@@ -203,9 +204,10 @@ pub(super) fn join<R: LaneRule>(
 ) {
     let ((mains, other_mains), (extras, other_extras)) = (mains.split_at_mut(apart), extras.split_at_mut(apart));
     vectorized!(simd, {
-        let others = other_mains[..count].iter().zip(&other_extras[..count]);
-        for ((main, extra), (&other_main, &other_extra)) in mains.iter_mut().zip(extras).zip(others) {
-            (*main, *extra) = rule.combine((*main, *extra), (other_main, other_extra));
+        let (mains, extras) = (&mut mains[..count], &mut extras[..count]);
+        let (other_mains, other_extras) = (&other_mains[..count], &other_extras[..count]);
+        for at in 0..count {
+            (mains[at], extras[at]) = rule.combine((mains[at], extras[at]), (other_mains[at], other_extras[at]));
         }
     });
 }

@@ -47,6 +47,8 @@ pub(crate) trait LaneRule: Rule {
 
     /// Whether it is worth compiling a loop for each length of a short row.
     const IS_COMMON: bool = true;
+    /// The terms that [`of_window`](Self::of_window) gets even for a row of five.
+    const LEAST_WINDOW: usize = 8;
 
     fn empty_lane(self) -> Lane<Self>;
 
@@ -57,6 +59,29 @@ pub(crate) trait LaneRule: Rule {
 
     /// The total of a leaf whose lanes have been folded.
     fn close(self, lane: Lane<Self>, terms: Range<usize>, first: Self::Value) -> Self::Total;
+
+    /// The total of the first `len` terms, which are more than half of them unless the least window is raised.
+    #[inline(always)]
+    fn of_window<const N: usize>(self, window: &[Self::Value; N], len: usize) -> Self::Total {
+        let none = self.empty_lane();
+        let (mut mains, mut extras, half) = ([none.0; N], [none.1; N], N.next_power_of_two() / 2);
+        for low in 0..half {
+            let (high, lane) = (low + half, |at: usize| self.lane(window[at.min(N - 1)], at as u32, window[0]));
+            let other = lane(high);
+            (mains[low], extras[low]) = self.combine(lane(low), if (high as i32) < len as i32 { other } else { none });
+        }
+        // Spelled out, so that each loop has a constant length.
+        macro_rules! halve {
+        ($($apart:literal)+) => {$(
+            for low in 0..if $apart < half { $apart } else { 0 } {
+                let high = (low + $apart).min(N - 1);
+                (mains[low], extras[low]) = self.combine((mains[low], extras[low]), (mains[high], extras[high]));
+            }
+        )+};
+    }
+        halve!(32 16 8 4 2 1);
+        self.close((mains[0], extras[0]), 0..len, window[0])
+    }
 }
 
 pub(crate) type Lane<R> = (<R as LaneRule>::Main, <R as LaneRule>::Extra);

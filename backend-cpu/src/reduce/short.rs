@@ -20,9 +20,9 @@ pub(crate) fn extend_with_rows<R: LaneRule>(
         2 => exact::<R, 2>,
         3 => exact::<R, 3>,
         4 => exact::<R, 4>,
-        5..=8 => masked::<R, 8>,
-        9..=16 => masked::<R, 16>,
-        17..=32 => masked::<R, 32>,
+        5..=8 if const { R::LEAST_WINDOW <= 8 } => masked::<R, 8>,
+        5..=16 if const { R::LEAST_WINDOW <= 16 } => masked::<R, 16>,
+        5..=32 => masked::<R, 32>,
         33..=64 => masked::<R, 64>,
         65..=128 => masked::<R, 128>,
         _ => return extend_with_leaves(means, totals, values, len, start),
@@ -43,7 +43,7 @@ fn exact<R: LaneRule, const N: usize>(
         totals,
         rows.len(),
         #[inline(always)]
-        move |row| total(rule, &rows[row], N),
+        move |row| rule.of_window(&rows[row], N),
     );
 }
 
@@ -71,30 +71,7 @@ fn masked<R: LaneRule, const N: usize>(
                     &padded
                 }
             };
-            total(rule, window, len)
+            rule.of_window(window, len)
         },
     );
-}
-
-/// `len` is more than half of `N`.
-#[inline(always)]
-fn total<R: LaneRule, const N: usize>(rule: R, window: &[R::Value; N], len: usize) -> R::Total {
-    let none = rule.empty_lane();
-    let (mut mains, mut extras, half) = ([none.0; N], [none.1; N], N.next_power_of_two() / 2);
-    for low in 0..half {
-        let (high, lane) = (low + half, |at: usize| rule.lane(window[at.min(N - 1)], at as u32, window[0]));
-        let other = lane(high);
-        (mains[low], extras[low]) = rule.combine(lane(low), if (high as i32) < len as i32 { other } else { none });
-    }
-    // Spelled out, so that each loop has a constant length.
-    macro_rules! halve {
-        ($($apart:literal)+) => {$(
-            for low in 0..if $apart < half { $apart } else { 0 } {
-                let high = (low + $apart).min(N - 1);
-                (mains[low], extras[low]) = rule.combine((mains[low], extras[low]), (mains[high], extras[high]));
-            }
-        )+};
-    }
-    halve!(32 16 8 4 2 1);
-    rule.close((mains[0], extras[0]), 0..len, window[0])
 }
