@@ -26,7 +26,7 @@ pub(super) fn run(backend: &CpuBackend, job: &Project<'_>, poses: &[Pose], is_up
             let index = [tile / (tiles[1] * tiles[2]), tile / tiles[2] % tiles[1], tile % tiles[2]];
             let corner = [0, 1, 2].map(|axis| index[axis] * TILE[axis]);
             // SAFETY: each tile is in the volume, and belongs to one task.
-            vectorized!(simd, unsafe { add_to_tile(job, poses, is_upright, corner) });
+            vectorized!(simd, without gathers, unsafe { add_to_tile(job, poses, is_upright, corner) });
         }
     });
 }

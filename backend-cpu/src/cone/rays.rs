@@ -16,13 +16,16 @@ const SAMPLE_COST: usize = 64;
 /// The planes of a task. A ray between two tasks' planes is walked by both.
 const PLANES: usize = 8;
 
+/// The samples whose places are found at once.
+const RUN: usize = 16;
+
 pub(super) fn forward(backend: &CpuBackend, job: &Project<'_>, poses: &[Pose], spacing: [f32; 3], heights: [i32; 2]) {
     let ([planes, height, width], [_, rows, columns]) = (job.volume.shape, job.views.shape);
     let (voxels, simd) = (Voxels::new(job, 0..planes, heights), backend.simd);
     let plain = (job.volume.place.address(), [1, width, height * width]);
     let turned = job.turned.map_or(plain, |place| (place.address(), [height, 1, height * width]));
     let project_row = |index: usize| {
-        vectorized!(simd, {
+        vectorized!(simd, without gathers, {
             let (pose, row) = (&poses[index / rows], (job.views.first + index % rows) as f32);
             for column in 0..columns {
                 let ray = pose.ray(column as f32, row, spacing);
@@ -56,7 +59,7 @@ pub(super) fn forward(backend: &CpuBackend, job: &Project<'_>, poses: &[Pose], s
 pub(super) fn transposed(backend: &CpuBackend, job: &Project<'_>, poses: &[Pose], spacing: [f32; 3]) {
     let ([planes, height, width], [_, rows, columns], simd) = (job.volume.shape, job.views.shape, backend.simd);
     let fill_planes = |own: Range<usize>| {
-        vectorized!(simd, {
+        vectorized!(simd, without gathers, {
             let in_whole = job.volume.first + own.start..job.volume.first + own.end;
             let voxels = Voxels::new(job, own.clone(), [in_whole.start as i32 - 1, in_whole.end as i32]);
             let first_voxel = (job.volume.place.address() as *mut f32).wrapping_add(own.start * height * width);
@@ -139,31 +142,65 @@ impl Voxels {
         let (mut k, step) = if along != 2 && ray.slopes[1] < 0.0 { (last as i32, -1) } else { (first as i32, 1) };
         let [firsts, lens] = [self.first, self.lens].map(|triple| [triple[across], triple[up]]);
         let (first_along, strides) = (self.first[along], [strides[along], strides[across], strides[up]]);
-        for _ in 0..=(last - first) as u32 {
-            let (a, b) =
-                (ray.slopes[0].mul_add(k as f32, ray.starts[0]), ray.slopes[1].mul_add(k as f32, ray.starts[1]));
-            if a >= lows[0] && a < ends[0] && b >= lows[1] && b < ends[1] {
-                let (whole_a, whole_b) = (a.floor(), b.floor());
-                // SAFETY: both lie between two integers of this type.
-                let (i, j) = unsafe { (whole_a.to_int_unchecked::<i32>(), whole_b.to_int_unchecked::<i32>()) };
-                let (i, j) = (i.wrapping_sub(firsts[0]), j.wrapping_sub(firsts[1]));
-                let offset = |i: i32, j: i32| {
-                    let terms = [k.wrapping_sub(first_along) as usize, i as usize, j as usize];
-                    (0..3).fold(0_usize, |sum, axis| sum.wrapping_add(terms[axis].wrapping_mul(strides[axis])))
-                };
-                let fractions = [a - whole_a, b - whole_b];
-                if (i as u32) < (lens[0] - 1) as u32 && (j as u32) < (lens[1] - 1) as u32 {
-                    let (low, high) = (offset(i, j), offset(i, j) + strides[2]);
-                    visit([Some(low), Some(low + strides[1]), Some(high), Some(high + strides[1])], fractions);
+        let spot =
+            |k: i32| [ray.slopes[0].mul_add(k as f32, ray.starts[0]), ray.slopes[1].mul_add(k as f32, ray.starts[1])];
+        let offset = |k: i32, i: i32, j: i32| {
+            let terms = [k.wrapping_sub(first_along), i.wrapping_sub(firsts[0]), j.wrapping_sub(firsts[1])];
+            (0..3).fold(0_usize, |sum, axis| sum.wrapping_add((terms[axis] as usize).wrapping_mul(strides[axis])))
+        };
+        // Where a sample is taken and has all its voxels here.
+        let inner_lows = [0, 1].map(|side| lows[side].max(firsts[side] as f32));
+        let inner_ends = [0, 1].map(|side| ends[side].min((firsts[side] + lens[side] - 1) as f32));
+        let lies = |[a, b]: [f32; 2], lows: [f32; 2], ends: [f32; 2]| {
+            a >= lows[0] && a < ends[0] && b >= lows[1] && b < ends[1]
+        };
+        let all_four = |low: usize| {
+            [Some(low), Some(low + strides[1]), Some(low + strides[2]), Some(low + strides[2] + strides[1])]
+        };
+        let mut left = (last - first) as i32 + 1;
+        while left > 0 {
+            let is_inner = lies(spot(k), inner_lows, inner_ends);
+            // Spots move one way, so those between two inner ones are inner too.
+            if is_inner && left >= RUN as i32 && lies(spot(k + step * (RUN as i32 - 1)), inner_lows, inner_ends) {
+                let (mut offsets, mut shares) = ([0; RUN], [[0.0; RUN]; 2]);
+                for at in 0..RUN {
+                    let k = k + step * at as i32;
+                    // SAFETY: the spot lies between integers.
+                    let ([i, j], fractions) = unsafe { split(spot(k)) };
+                    (offsets[at], [shares[0][at], shares[1][at]]) = (offset(k, i, j), fractions);
+                }
+                // Through memory, which is faster here than taking the lanes out of registers.
+                let (offsets, shares) = std::hint::black_box((&offsets, &shares));
+                for at in 0..RUN {
+                    visit(all_four(offsets[at]), [shares[0][at], shares[1][at]]);
+                }
+                (k, left) = (k + step * RUN as i32, left - RUN as i32);
+                continue;
+            }
+            if lies(spot(k), lows, ends) {
+                // SAFETY: the spot lies between integers.
+                let ([i, j], fractions) = unsafe { split(spot(k)) };
+                if is_inner {
+                    visit(all_four(offset(k, i, j)), fractions);
                 } else {
-                    let here = |i: i32, j: i32| {
-                        ((0..lens[0]).contains(&i) && (0..lens[1]).contains(&j)).then_some(offset(i, j))
-                    };
-                    let (next_i, next_j) = (i.wrapping_add(1), j.wrapping_add(1));
-                    visit([here(i, j), here(next_i, j), here(i, next_j), here(next_i, next_j)], fractions);
+                    let has = |side: usize, index: i32| (0..lens[side]).contains(&(index - firsts[side]));
+                    let here = |i: i32, j: i32| (has(0, i) && has(1, j)).then_some(offset(k, i, j));
+                    visit([here(i, j), here(i + 1, j), here(i, j + 1), here(i + 1, j + 1)], fractions);
                 }
             }
-            k += step;
+            (k, left) = (k + step, left - 1);
         }
     }
+}
+
+/// The whole parts and the fractions of a spot.
+///
+/// # Safety
+///
+/// Both its numbers are in the range of i32.
+#[inline(always)]
+unsafe fn split([a, b]: [f32; 2]) -> ([i32; 2], [f32; 2]) {
+    let (whole_a, whole_b) = (a.floor(), b.floor());
+    // SAFETY: the caller's promise.
+    (unsafe { [whole_a.to_int_unchecked(), whole_b.to_int_unchecked()] }, [a - whole_a, b - whole_b])
 }
