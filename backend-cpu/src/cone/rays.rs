@@ -24,7 +24,9 @@ pub(super) fn forward(backend: &CpuBackend, job: &Project<'_>, poses: &[Pose], s
     let (voxels, simd) = (Voxels::new(job, 0..planes, heights), backend.simd);
     let plain = (job.volume.place.address(), [1, width, height * width]);
     let turned = job.turned.map_or(plain, |place| (place.address(), [height, 1, height * width]));
-    let project_row = |index: usize| {
+    let project_row = |turn: usize| {
+        // One row of every view in turn, since those meet much the same planes, which then stay in the cache.
+        let index = turn % poses.len() * rows + turn / poses.len();
         vectorized!(simd, without gathers, {
             let (pose, row) = (&poses[index / rows], (job.views.first + index % rows) as f32);
             for column in 0..columns {
