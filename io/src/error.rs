@@ -5,7 +5,8 @@ use std::path::Path;
 
 use twinpath_core::{Error, ErrorKind};
 
-pub(crate) fn failed(error: io::Error) -> Error {
+/// The error of a call to the system.
+pub fn failed(error: io::Error) -> Error {
     let kind = if error.kind() == io::ErrorKind::InvalidData { ErrorKind::Format } else { ErrorKind::Io };
     Error::with_source(kind, error.to_string(), error)
 }
@@ -18,7 +19,8 @@ pub(crate) fn unsupported(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Unsupported, message)
 }
 
-pub(crate) fn reading(path: &Path) -> impl Fn(Error) -> Error {
+/// Puts the path that was being read in front of an error.
+pub fn reading(path: &Path) -> impl Fn(Error) -> Error {
     move |error| error.context(format_args!("cannot read {}", path.display()))
 }
 

@@ -30,6 +30,8 @@ mod volume;
 mod writer;
 
 pub use corpus::{Encoding, TextFiles, TextReader, drop_repeats, read_keywords};
+#[doc(hidden)]
+pub use error::{failed, reading};
 pub use metadata::Metadata;
 pub use nrrd::NrrdEncoding;
 pub use operands::Operands;

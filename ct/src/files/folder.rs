@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use twinpath_core::{__bail as bail, Result};
-
-use super::picture::failed;
+use twinpath_io::failed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {

@@ -7,8 +7,9 @@ use std::path::Path;
 use toml::{Table, Value};
 use twinpath_core::ndarray::{Array1, ArrayD, arr0};
 use twinpath_core::{__bail as bail, Device, Result};
+use twinpath_io::{failed, reading};
 
-use super::picture::{failed, malformed, reading};
+use super::picture::malformed;
 use crate::geometry::ScanGeometry;
 
 impl ScanGeometry {

@@ -1,7 +1,6 @@
 //! What the formats of pictures share.
 
 use std::fmt;
-use std::path::Path;
 
 use twinpath_core::{__bail as bail, Error, ErrorKind, Result};
 
@@ -19,14 +18,6 @@ impl fmt::Display for Form {
         let Self { rows, columns, bits, is_float } = self;
         write!(f, "{rows}×{columns} pixels of {bits}-bit {}", if *is_float { "floats" } else { "integers" })
     }
-}
-
-pub(super) fn reading(path: &Path) -> impl Fn(Error) -> Error {
-    move |error| error.context(format_args!("cannot read {}", path.display()))
-}
-
-pub(super) fn failed(error: std::io::Error) -> Error {
-    Error::with_source(ErrorKind::Io, error.to_string(), error)
 }
 
 pub(super) fn malformed(error: impl std::error::Error + Send + Sync + 'static) -> Error {

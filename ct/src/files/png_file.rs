@@ -7,8 +7,9 @@ use std::path::Path;
 use png::{BitDepth, Decoder, Reader, Transformations};
 use twinpath_core::Result;
 use twinpath_core::backend::HostBuffer;
+use twinpath_io::failed;
 
-use super::picture::{Form, failed, greys, malformed};
+use super::picture::{Form, greys, malformed};
 
 pub(super) struct PngFile(Reader<BufReader<File>>);
 

@@ -8,8 +8,9 @@ use tiff::decoder::{Decoder, DecodingResult};
 use tiff::tags::{ByteOrder, PhotometricInterpretation, SampleFormat, Tag};
 use tiff::{ColorType, TiffResult};
 use twinpath_core::{__bail as bail, Result};
+use twinpath_io::failed;
 
-use super::picture::{Form, failed, greys, malformed};
+use super::picture::{Form, greys, malformed};
 
 pub(super) struct TiffFile(Decoder<Patched>);
 

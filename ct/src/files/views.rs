@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use twinpath_core::backend::HostBuffer;
 use twinpath_core::ndarray::Ix3;
 use twinpath_core::{__bail as bail, Array, Device, Phase, Result, Untyped, cone};
-use twinpath_io::{ArrayReader, ReadOptions};
+use twinpath_io::{ArrayReader, ReadOptions, reading};
 
 use super::folder::{Format, pictures};
-use super::picture::{Form, reading};
+use super::picture::Form;
 use super::png_file::PngFile;
 use super::tiff_file::TiffFile;
 use crate::views::Views;
