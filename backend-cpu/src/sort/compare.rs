@@ -56,7 +56,7 @@ pub(super) unsafe fn sort<'a, B: Integer>(
 struct Sorter<'w, K> {
     workers: Option<&'w Workers>,
     simd: Simd,
-    quick: Quick<K>,
+    quick: Option<Quick<K>>,
 }
 
 impl<'w, K: Key> Sorter<'w, K> {
@@ -65,9 +65,15 @@ impl<'w, K: Key> Sorter<'w, K> {
     }
 
     fn sort(&self, keys: &mut [K], kept: usize) {
-        match self.workers {
-            Some(workers) => self.quick.share(workers, keys),
-            None => self.quick.sort(keys, kept),
+        match (&self.quick, self.workers) {
+            (Some(quick), Some(workers)) => quick.share(workers, keys),
+            (Some(quick), None) => quick.sort(keys, kept),
+            (None, _) => {
+                if kept < keys.len() {
+                    keys.select_nth_unstable(kept);
+                }
+                keys[..kept].sort_unstable();
+            }
         }
     }
 

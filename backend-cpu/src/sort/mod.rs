@@ -12,10 +12,10 @@ use twinpath_core::backend::Sort;
 use twinpath_core::{Integer, Result};
 
 use self::row::{ELEMENT_COST, Row};
-use crate::CpuBackend;
 use crate::workers::{Workers, pieces};
+use crate::{CpuBackend, SimdLevel};
 
-/// From this length on, counting digits is quicker than comparing, for small elements and for keys too wide for SIMD.
+/// From this length on, counting digits is quicker than comparing, for small elements and for keys that have no SIMD registers.
 const SHORTEST_COUNTED: usize = 256;
 
 /// A row this long is shared among threads, unless there are rows for all.
@@ -45,7 +45,7 @@ unsafe fn in_rows<B: Integer>(backend: &CpuBackend, job: &Sort<'_>) -> Result<()
     let is_shared = job.len >= SHORTEST_SHARED && (job.rows < 4 * threads || job.len > 16 * SHORTEST_SHARED);
     let is_compared = job.len < SHORTEST_COUNTED
         || job.kept * 8 <= job.len && job.len < SHORTEST_SHARED
-        || size_of::<B>() >= 4 && compare::is_in_place(job);
+        || size_of::<B>() >= 4 && backend.simd.level() != SimdLevel::Portable && compare::is_in_place(job);
     if is_compared {
         // SAFETY: the rows are apart, and those that are not sorted in place are too short to share.
         let sort = |workers, rows: Range<usize>| unsafe { compare::sort(workers, backend.simd, job, rows.map(row)) };

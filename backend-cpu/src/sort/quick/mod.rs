@@ -1,4 +1,6 @@
-//! Quicksort in place. It is not stable, so equal keys must be alike in all that is wanted of them.
+//! Quicksort in place, in SIMD registers. It is not stable, so equal keys must be alike in all that is wanted of them.
+
+#![cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86-64 has registers here"))]
 
 #[cfg(target_arch = "x86_64")]
 mod network;
@@ -47,15 +49,17 @@ pub(super) struct Quick<K> {
 }
 
 impl<K: Key> Quick<K> {
-    pub(super) fn new(simd: Simd) -> Self {
+    /// `None` if the level has no registers for such keys.
+    pub(super) fn new(simd: Simd) -> Option<Self> {
         match simd.level() {
+            _ if const { size_of::<K>() > 8 } => None,
             // SAFETY: a `Simd` holds only a level that was detected.
             #[cfg(target_arch = "x86_64")]
-            crate::SimdLevel::Avx2 if const { size_of::<K>() <= 8 } => unsafe { Self::with::<register::Avx2<K>>() },
+            crate::SimdLevel::Avx2 => Some(unsafe { Self::with::<register::Avx2<K>>() }),
             // SAFETY: likewise.
             #[cfg(target_arch = "x86_64")]
-            crate::SimdLevel::Avx512 if const { size_of::<K>() <= 8 } => unsafe { Self::with::<register::Avx512<K>>() },
-            _ => Self { leaf: <[K]>::sort_unstable, longest_leaf: 32, partition: partition_singly },
+            crate::SimdLevel::Avx512 => Some(unsafe { Self::with::<register::Avx512<K>>() }),
+            _ => None,
         }
     }
 
@@ -154,23 +158,23 @@ fn pivot<K: Key>(keys: &[K]) -> K {
     }
 }
 
-fn partition_singly<K: Key>(keys: &mut [K], pivot: K) -> usize {
-    (0..keys.len()).fold(0, |below, at| {
-        let is_below = keys[at] < pivot;
-        keys.swap(at, below);
-        below + usize::from(is_below)
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn keys_are_sorted_when_the_splits_run_out() {
+        let quick = Quick::<i32> {
+            leaf: <[i32]>::sort_unstable,
+            longest_leaf: 32,
+            partition: |keys, pivot| {
+                keys.sort_by_key(|&key| key >= pivot);
+                keys.partition_point(|&key| key < pivot)
+            },
+        };
         for splits in 0..3 {
             let mut keys = Vec::from_iter((0..5003).map(|at| at * 2311 % 5003));
-            Quick::<i32>::new(Simd::default()).within(&mut keys, 5003, splits);
+            quick.within(&mut keys, 5003, splits);
             assert_eq!(keys, Vec::from_iter(0..5003));
         }
     }
