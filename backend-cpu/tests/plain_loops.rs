@@ -155,6 +155,22 @@ fn reductions_follow_the_order() -> Result<()> {
 }
 
 #[test]
+fn the_first_extreme_of_a_short_row_is_its_own() -> Result<()> {
+    for device in devices() {
+        for len in 1..=130 {
+            // Some rows hold only the least value, and lie before rows with greater ones.
+            let value = |row: usize, at| [i32::MIN, -1, 5][(scrambled(row * len + at) >> 40) as usize % (row % 3 + 1)];
+            let values = Array2::from_shape_fn((41, len), |(row, at)| value(row, at));
+            let first = |row| (0..len).rev().max_by_key(|&at| value(row, at)).unwrap() as i64;
+            let (narrow, what) = (device.upload(values.view())?, format!("rows of {len}"));
+            assert_same(&narrow.over(1).argmax().eval()?.to_vec()?, (0..41).map(first), &what);
+            assert_same(&narrow.cast::<f64>().over(1).argmax().eval()?.to_vec()?, (0..41).map(first), &what);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn statistics_follow_the_order_and_leave_out_nans() -> Result<()> {
     let mut values = floats(300_001);
     values[..5000].fill(f32::NAN);
