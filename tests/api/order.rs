@@ -66,7 +66,14 @@ fn scratch_counts_against_the_limit_and_is_given_back() {
         let (mut x, bytes) = (device.uniform(100_000, 0.0..1.0_f32, 1)?, 400_000);
         let (before, indices) = (x.to_vec()?, device.indices(&[5])?);
         device.set_memory_limit(Some(bytes * 5 / 2))?;
-        assert_eq!(x.sort(0, Order::Rising).unwrap_err().kind(), OutOfMemory);
+        if matches!(device.info().simd.as_deref(), Some("avx2" | "avx512")) {
+            // These sort f32 within the result. The halves and their result fit too, but not their scratch.
+            assert!(x.sort(0, Order::Rising)?.to_vec()?.is_sorted());
+            let halves = device.full(120_000, twinpath::f16::ONE)?;
+            assert_eq!(halves.sort(0, Order::Rising).unwrap_err().kind(), OutOfMemory);
+        } else {
+            assert_eq!(x.sort(0, Order::Rising).unwrap_err().kind(), OutOfMemory);
+        }
         assert_eq!(x.scatter_add(0, &indices, 1.0).unwrap_err().kind(), OutOfMemory);
         assert!(x.slice(s![..10_000])?.sort(0, Order::Rising)?.to_vec()?.is_sorted());
         drop(indices);
