@@ -26,13 +26,14 @@ pub(super) fn forward(backend: &CpuBackend, job: &Project<'_>, poses: &[Pose], s
     let turned = job.turned.map_or(plain, |place| (place.address(), [height, 1, height * width]));
     let project_row = |turn: usize| {
         // One row of every view in turn, since those meet much the same planes, which then stay in the cache.
-        let index = turn % poses.len() * rows + turn / poses.len();
+        let (view, own_row) = (turn % poses.len(), turn / poses.len());
         vectorized!(simd, without gathers, {
-            let (pose, row) = (&poses[index / rows], (job.views.first + index % rows) as f32);
+            let (pose, row) = (&poses[view], (job.views.first + own_row) as f32);
             for column in 0..columns {
                 let ray = pose.ray(column as f32, row, spacing);
                 let (address, strides) = if ray.axes[0] == 0 { turned } else { plain };
-                let pixel = (job.views.place.address() as *mut f32).wrapping_add(index * columns + column);
+                let pixel =
+                    (job.views.place.address() as *mut f32).wrapping_add((view * rows + own_row) * columns + column);
                 // SAFETY: the pixel is in this task's row, and a sample has offsets only for voxels that are here.
                 unsafe {
                     let mut sum = *pixel;

@@ -72,13 +72,13 @@ pub(crate) trait LaneRule: Rule {
         }
         // Spelled out, so that each loop has a constant length.
         macro_rules! halve {
-        ($($apart:literal)+) => {$(
-            for low in 0..if $apart < half { $apart } else { 0 } {
-                let high = (low + $apart).min(N - 1);
-                (mains[low], extras[low]) = self.combine((mains[low], extras[low]), (mains[high], extras[high]));
-            }
-        )+};
-    }
+            ($($apart:literal)+) => {$(
+                for low in 0..if $apart < half { $apart } else { 0 } {
+                    let high = (low + $apart).min(N - 1);
+                    (mains[low], extras[low]) = self.combine((mains[low], extras[low]), (mains[high], extras[high]));
+                }
+            )+};
+        }
         halve!(32 16 8 4 2 1);
         self.close((mains[0], extras[0]), 0..len, window[0])
     }

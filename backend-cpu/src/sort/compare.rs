@@ -13,7 +13,7 @@ use crate::simd::{Simd, vectorized};
 use crate::workers::Workers;
 
 /// Whether a job's keys are ranks alone, and lie in its values.
-pub(super) fn needs_no_index(job: &Sort<'_>) -> bool {
+fn needs_no_index(job: &Sort<'_>) -> bool {
     job.indices.is_none() && job.kept == job.len && job.ranking.size >= 4
 }
 
@@ -40,11 +40,13 @@ pub(super) unsafe fn sort<'a, B: Integer>(
             (true, false) => Sorter::<i32>::new(workers, simd).of_ranks(rows),
             (true, true) => Sorter::<i64>::new(workers, simd).of_ranks(rows),
             (false, false) => Sorter::new(workers, simd).with_indices(
+                job,
                 rows,
                 |rank, index| (rank << 32 | u64::from(index)) as i64 ^ i64::MIN,
                 |key| key as u32,
             ),
             (false, true) => Sorter::new(workers, simd).with_indices(
+                job,
                 rows,
                 |rank, index| i128::from(rank) << 32 | i128::from(index),
                 |key| key as u32,
@@ -144,14 +146,14 @@ impl<'w, K: Key> Sorter<'w, K> {
     /// As for [`sort`]. If the job [`is_in_place`], a key has 8 bytes.
     unsafe fn with_indices<'a, B: Integer>(
         &self,
+        job: &Sort<'_>,
         rows: impl Iterator<Item = Row<'a, B>>,
         key_of: impl Fn(u64, u32) -> K + Copy + Sync,
         index_of: impl Fn(K) -> u32 + Copy + Sync,
     ) {
-        let mut spare = Vec::new();
+        let (ranking, is_in_place, mut spare) = (job.ranking, is_in_place(job), Vec::new());
         for row in rows {
-            let (job, source, ranking) = (row.job, row.source, row.job.ranking);
-            let ([values, indices], is_in_place) = (row.result_addresses(), is_in_place(job));
+            let (source, [values, indices]) = (row.source, row.result_addresses());
             let room = match indices.filter(|_| is_in_place) {
                 // SAFETY: the caller's promise.
                 Some(indices) => unsafe { slice::from_raw_parts_mut(indices as *mut MaybeUninit<K>, job.len) },

@@ -93,26 +93,20 @@ impl<K: Key> Quick<K> {
 
     /// Sorts all keys. The parts of each round of splits are shared among the threads, and so are the last.
     pub(super) fn share(&self, workers: &Workers, keys: &mut [K]) {
-        let (cost, mut splits) = (keys.len().saturating_mul(ELEMENT_COST), most_splits(keys));
+        let (bytes, cost) = (size_of_val(keys), keys.len().saturating_mul(ELEMENT_COST));
         let longest = keys.len().div_ceil(workers.tasks(cost)).clamp(self.longest_leaf, LONGEST_PART);
-        let (mut long, mut short) = (vec![keys], Vec::new());
-        while !long.is_empty() && splits > 0 {
-            let mut pairs = Vec::from_iter(long.into_iter().map(|keys| [keys, &mut []]));
-            let each = cost / ELEMENT_COST * size_of::<K>() / pairs.len();
+        let (splits, mut parts) = (most_splits(keys), vec![keys]);
+        for _ in 0..splits {
+            let mut pairs =
+                Vec::from_iter(parts.extract_if(.., |keys| keys.len() > longest).map(|keys| [keys, &mut []]));
+            let Some(each) = bytes.checked_div(pairs.len()) else { break };
             workers.split_mut(&mut pairs, each, |_, pairs| {
-                pairs
-                    .iter_mut()
-                    .filter(|[keys, _]| keys.len() > longest)
-                    .for_each(|pair| *pair = self.split(take(&mut pair[0])));
+                pairs.iter_mut().for_each(|pair| *pair = self.split(take(&mut pair[0])));
             });
-            let done: Vec<_>;
-            (long, done) = pairs.into_iter().flatten().partition(|keys| keys.len() > longest);
-            short.extend(done);
-            splits -= 1;
+            parts.extend(pairs.into_iter().flatten());
         }
-        short.append(&mut long);
-        let each = cost / short.len();
-        workers.split_mut(&mut short, each, |_, parts| parts.iter_mut().for_each(|keys| self.sort(keys, keys.len())));
+        let each = cost / parts.len();
+        workers.split_mut(&mut parts, each, |_, parts| parts.iter_mut().for_each(|keys| self.sort(keys, keys.len())));
     }
 
     fn within(&self, mut keys: &mut [K], mut kept: usize, mut splits: u32) {
