@@ -7,10 +7,19 @@ use twinpath_core::backend::threads::{lock, with_helpers};
 use twinpath_core::ndarray::Ix3;
 use twinpath_core::{Array, Result, Volume, s};
 
+use crate::fdk::{Deliver, Fdk};
+use crate::iterative;
 use crate::method::{Event, Method, Observer};
 use crate::projector::{Projector, check_shape, moved, put_back};
 use crate::views::{Views, check_finite};
-use crate::{fdk, iterative};
+
+type Solve = fn(&Projector, Array<f32, Ix3>, usize, &mut Observer<'_>) -> Result<Array<f32, Ix3>>;
+
+/// A reconstruction that has passed its checks.
+enum Plan<'a> {
+    Fdk(Box<Fdk<'a>>),
+    Iterative(Solve, usize),
+}
 
 impl Projector {
     /// The attenuation per unit of length, with its spacing and origin, on the [home](Views::home) of the views.
@@ -27,6 +36,8 @@ impl Projector {
         mut observe: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Volume<f32>> {
         let (home, shape) = (views.home().clone(), self.voxels.shape);
+        let observer = &mut Observer(&mut observe);
+        let plan = self.plan(&views, method, home == self.device, observer)?;
         // Fresh pages cost the host more than a download does, so it takes them while the device computes.
         let is_made_ahead = matches!(method, Method::Fdk(_)) && !home.mixes_with(&self.device);
         let (volume, mut done) = (Mutex::new(None), 0);
@@ -45,7 +56,7 @@ impl Projector {
             let mut volume = lock(&volume);
             make_whole(&mut volume).map(|whole| *volume = Some(whole))
         };
-        let run = || self.run(&mut views, method, home == self.device, &mut Observer(&mut observe), &mut deliver);
+        let run = || self.run(plan, &mut views, observer, &mut deliver);
         with_helpers(is_made_ahead.then_some(()), make_ahead, run, Result::and)?;
         let volume = lock(&volume).take().expect("a volume has a slab");
         Volume::from_array(volume)?.with_geometry(self.geometry())
@@ -59,22 +70,29 @@ impl Projector {
         mut observe: impl FnMut(Event) -> ControlFlow<()>,
         mut deliver: impl FnMut(Array<f32, Ix3>) -> Result<()>,
     ) -> Result<()> {
-        self.run(&mut views, method, false, &mut Observer(&mut observe), &mut deliver)
+        let observer = &mut Observer(&mut observe);
+        self.run(self.plan(&views, method, false, observer)?, &mut views, observer, &mut deliver)
+    }
+
+    fn plan(&self, views: &dyn Views, method: Method, is_whole: bool, observer: &mut Observer<'_>) -> Result<Plan<'_>> {
+        check_shape("the views", &views.shape(), self.views)?;
+        Ok(match method {
+            Method::Fdk(ramp) => Plan::Fdk(Box::new(Fdk::new(self, ramp, is_whole, observer)?)),
+            Method::Sirt(iterations) => Plan::Iterative(iterative::sirt, iterations),
+            Method::Cgls(iterations) => Plan::Iterative(iterative::cgls, iterations),
+        })
     }
 
     fn run(
         &self,
+        plan: Plan<'_>,
         views: &mut dyn Views,
-        method: Method,
-        is_whole: bool,
         observer: &mut Observer<'_>,
-        deliver: fdk::Deliver<'_>,
+        deliver: Deliver<'_>,
     ) -> Result<()> {
-        check_shape("the views", &views.shape(), self.views)?;
-        let (solve, iterations): (fn(&_, _, _, &mut Observer<'_>) -> _, _) = match method {
-            Method::Fdk(ramp) => return fdk::run(self, views, ramp, is_whole, observer, deliver),
-            Method::Sirt(iterations) => (iterative::sirt, iterations),
-            Method::Cgls(iterations) => (iterative::cgls, iterations),
+        let (solve, iterations) = match plan {
+            Plan::Fdk(fdk) => return fdk.run(views, observer, deliver),
+            Plan::Iterative(solve, iterations) => (solve, iterations),
         };
         // With as much again for the projections' own copies.
         let elements = self.views.iter().product::<usize>() + self.voxels.shape.iter().product::<usize>();

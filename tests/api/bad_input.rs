@@ -1,6 +1,11 @@
 //! The core validates for every backend, so the CPU stands for all of them.
 
-use twinpath::ErrorKind::{DeviceMismatch, Empty, InvalidArgument, OutOfMemory, OutOfRange, Shape, TooLarge, Type};
+use std::ops::ControlFlow;
+
+use twinpath::ErrorKind::{
+    DeviceMismatch, Empty, Interrupted, InvalidArgument, OutOfMemory, OutOfRange, Shape, TooLarge, Type,
+};
+use twinpath::ct::{Angles, Event, Method, Orbit, Projector};
 use twinpath::limits::{MAX_RANK, MAX_STEPS};
 use twinpath::ndarray::{Array2, Ix1, NewAxis, SliceInfoElem};
 use twinpath::{DType, Device, IntoExpr, Matrix, Result, Vector, coordinate, cpu, s};
@@ -165,4 +170,20 @@ fn the_old_value_works_only_in_its_own_update() -> Result<()> {
 fn an_expression_with_no_array_needs_a_device() {
     let message = "the expression reads no array, so it has no device; give it to `Device::eval`";
     assert_error(coordinate(3, 0).sum(), InvalidArgument, message);
+}
+
+#[test]
+fn a_scan_is_checked_before_its_volume_takes_memory() -> Result<()> {
+    let (home, angles) = (foreign(), Angles::Step(1.0));
+    let scan = Orbit { source_to_axis: 300.0, source_to_detector: 600.0, pixel: [8.0; 2], centre: None, angles }.into();
+    let views = home.zeros::<f32, _>((182, 8, 32))?;
+    let before = home.memory_usage()?.in_use;
+    let projector = Projector::new(&cpu(), &scan, [182, 8, 32], [256; 3], [0.2; 3])?;
+    let result = projector.reconstruct_with_events(&views, Method::default(), |event| {
+        assert!(matches!(event, Event::Warning(warning) if warning.contains("some lines were never measured")));
+        assert_eq!(home.memory_usage().unwrap().in_use, before);
+        ControlFlow::Break(())
+    });
+    assert_eq!(result.map(drop).unwrap_err().kind(), Interrupted);
+    Ok(())
 }
