@@ -233,7 +233,7 @@ impl Kernel {
         let mut program = Program::new(format!("twinpath_{own_file}"), source);
         let files = HEADERS.iter().copied().chain([(&own_file[..], self.file.text)]);
         program.headers = files.map(|(file, text)| (file.to_owned(), text.to_owned())).collect();
-        Ok(program.with_option("--std=c++17"))
+        Ok(program.with_option("--std=c++17").with_option("--minimal"))
     }
 }
 

@@ -165,7 +165,9 @@ impl Compiler {
         if self.version() >= (12, 9) && !program.options.iter().any(|option| option.ends_with("-no-cache")) {
             options.push("--no-cache".into());
         }
-        options.extend_from_slice(&program.options);
+        // It only saves time, and came with NVRTC 12.4.
+        let is_known = |option: &&String| *option != "--minimal" || self.version() >= (12, 4);
+        options.extend(program.options.iter().filter(is_known).cloned());
         Ok(options)
     }
 
