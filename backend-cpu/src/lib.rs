@@ -64,7 +64,7 @@ unsafe impl ComputeBackend for CpuBackend {
     fn allocate(&self, dtype: DType, len: usize) -> Result<Buffer> {
         self.stopwatch.time(Phase::Allocate, || {
             let reservation = self.ledger.reserve(len.saturating_mul(dtype.size()))?;
-            Ok(HostBuffer::uninit(dtype, len)?.into_buffer(Some(reservation)))
+            Ok(HostBuffer::uninit(dtype, memory::staggered(dtype, len))?.into_buffer(Some(reservation)))
         })
     }
 

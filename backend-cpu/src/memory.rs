@@ -95,6 +95,20 @@ impl Drop for UncachedWrites {
     }
 }
 
+/// The elements to take for an array of `len`.
+///
+/// The allocator lays arrays end to end, so those of a round size would lie whole MiB and a few bytes apart. On huge
+/// pages, Intel's cores then have each load from one wait for the last store to the other, and a loop takes up to five
+/// times as long.
+pub(crate) fn staggered(dtype: DType, len: usize) -> usize {
+    const ROUND_BYTES: usize = 64 << 10;
+    const GAP_BYTES: usize = 1024;
+    match len.checked_mul(dtype.size()) {
+        Some(bytes @ ROUND_BYTES..) if bytes % ROUND_BYTES == 0 => len + GAP_BYTES / dtype.size(),
+        _ => len,
+    }
+}
+
 /// Uninitialised memory for blocks, aligned to a cache line.
 #[derive(Default)]
 pub(crate) struct Scratch(Vec<u8>);
