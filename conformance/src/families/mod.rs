@@ -40,6 +40,8 @@ use crate::{Failure, Options, Report};
 
 const ALL: &[Family] = &[
     Family { name: "transfers", plan: transfers::plan },
+    // Early, since it makes the most launches, and each takes longer under memcheck the more a process has done.
+    Family { name: "count", plan: count::plan },
     Family { name: "casts", plan: casts::plan },
     Family { name: "elementwise", plan: elementwise::plan },
     Family { name: "expressions", plan: expressions::plan },
@@ -62,7 +64,6 @@ const ALL: &[Family] = &[
     Family { name: "scatter", plan: scatter::plan },
     Family { name: "matmul", plan: matmul::plan },
     Family { name: "random", plan: random::plan },
-    Family { name: "count", plan: count::plan },
     Family { name: "images", plan: images::plan },
     Family { name: "cone", plan: cone::plan },
     Family { name: "replay", plan: replay::plan },
