@@ -43,7 +43,7 @@ pub(super) fn run<R: Rule>(work: Work<'_>, rule: R, finish: &Finish<'_>) -> Resu
                         #[inline(always)]
                         move |leaf| {
                             let Range { start, end } = terms(leaf);
-                            rule.leaf(&values[start - first..end - first], start)
+                            rule.leaf_among(&values[start - first..], end - start, start)
                         },
                     );
                 }

@@ -19,6 +19,12 @@ pub(crate) trait Rule: Copy + Send + Sync {
     /// The total of values whose first has the index `start`. There may be none.
     fn leaf(self, values: &[Self::Value], start: usize) -> Self::Total;
 
+    /// The same for only the first `len` values. It may be quicker to read some of the others too.
+    #[inline(always)]
+    fn leaf_among(self, values: &[Self::Value], len: usize, start: usize) -> Self::Total {
+        self.leaf(&values[..len], start)
+    }
+
     /// The total of a leaf of earlier totals. There may be none.
     fn merge(self, totals: &[Self::Total]) -> Self::Total;
 
@@ -144,8 +150,13 @@ impl<T: Arithmetic, const MULTIPLIES: bool> Rule for Accumulate<T, MULTIPLIES> {
     type Result = T;
 
     #[inline(always)]
-    fn leaf(self, values: &[T], _: usize) -> T {
-        fold_leaf(values, Self::identity(), Self::apply)
+    fn leaf(self, values: &[T], start: usize) -> T {
+        self.leaf_among(values, values.len(), start)
+    }
+
+    #[inline(always)]
+    fn leaf_among(self, values: &[T], len: usize, _: usize) -> T {
+        fold_leaf(values, len, Self::identity(), Self::apply)
     }
 
     fn merge(self, totals: &[T]) -> T {
