@@ -1,7 +1,7 @@
 //! Counting keywords in text that arrives from the host in chunks.
 //!
-//! Each chunk passes through the pinned memory and the stream of a lane. The backend's own stream waits for the copy
-//! and runs the kernel, so other lanes copy meanwhile.
+//! Each chunk passes through the pinned memory of a lane, and a stream for copies. The backend's own stream waits for the
+//! copy and runs the kernel, so other lanes copy meanwhile.
 
 pub(crate) mod lanes;
 
@@ -15,22 +15,15 @@ use twinpath_kernels::count::plan;
 use self::lanes::Lane;
 use crate::CudaBackend;
 use crate::memory::PinnedMemory;
-use crate::stream::{Event, Stream};
 
 /// Pinned memory comes in steps, so that chunks which differ by a few bytes share it.
 const PINNING_STEP: usize = 64 << 10;
 
 pub(crate) fn stream(backend: &CudaBackend, text: Upload<'_>, job: &CountKeywords<'_>, index: usize) -> Result<()> {
     let mut lane = lock(&backend.text_lanes.lanes[index]);
-    let context = backend.stream.context();
     let lane = match &mut *lane {
         Some(lane) => lane,
-        None => lane.insert(Lane {
-            stream: Stream::new(context)?,
-            pinned: None,
-            copied: Event::new(context)?,
-            counted: Event::new(context)?,
-        }),
+        None => lane.insert(backend.text_lanes.open_lane(backend.stream.context())?),
     };
     // After a failure nothing else orders the copy before the memory on either side is freed.
     lane.pass(backend, text, job).inspect_err(|_| drop(lane.stream.synchronize()))
@@ -41,18 +34,17 @@ impl Lane {
         self.counted.synchronize()?;
         let is_pinned = backend.is_pinned(text.source.as_ptr())?;
         let source = if is_pinned { text.source.as_ptr() } else { self.stage(backend, text.source)? };
+        let turn = backend.timeline.stopwatch.is_on().then(|| lock(&backend.text_lanes.turn));
         // SAFETY: the core checked the ranges, and the last kernel on the destination has finished. The lane's memory
         // stays as it is until `counted` passes, and a copy from the caller's is waited for below.
         backend.timeline.time(&self.stream, Phase::Upload, || unsafe {
             self.stream.copy_to_device(text.destination.address(), source, text.source.len())
         })?;
         self.copied.record(&self.stream)?;
-        {
-            let _turn = backend.timeline.stopwatch.is_on().then(|| lock(&backend.text_lanes.turn));
-            backend.stream.wait_for(&self.copied)?;
-            backend.launch(&plan(job, backend.chip)?)?;
-            self.counted.record(&backend.stream)?;
-        }
+        backend.stream.wait_for(&self.copied)?;
+        backend.launch(&plan(job, backend.chip)?)?;
+        self.counted.record(&backend.stream)?;
+        drop(turn);
         if is_pinned { self.copied.synchronize() } else { Ok(()) }
     }
 

@@ -62,7 +62,7 @@ impl KeywordCounter {
     ) -> Result<()> {
         let text = text.as_ref();
         self.options.check_slots(text.len() as u64)?;
-        let (cut, streams) = self.flow(Origin::Memory(text.len()));
+        let (cut, streams) = self.flow(Origin::Memory);
         self.stream_slice(text, cut, streams, &mut progress)
     }
 
@@ -166,13 +166,11 @@ impl KeywordCounter {
         let backend = self.device().backend();
         let (size, streams) = match (backend.shares_host_memory(), origin) {
             // Nothing is copied, so chunks only set how often progress is reported.
-            (true, Origin::Memory(_)) => (64 << 20, 1),
+            (true, Origin::Memory) => (64 << 20, 1),
             (true, Origin::Reader) => (16 << 20, 2),
             (true, Origin::Readers(threads)) => (8 << 20, threads + 1),
-            // Half as many copies and launches, at the price of more pinned memory.
-            (false, Origin::Memory(LONG_TEXT..)) => (4 << 20, 32),
             // Two streams for each thread that fills pinned memory, in chunks that stay in its cache.
-            (false, Origin::Memory(_)) => (2 << 20, 32),
+            (false, Origin::Memory) => (2 << 20, 32),
             (false, Origin::Reader) => (2 << 20, 4),
             (false, Origin::Readers(threads)) => (2 << 20, 2 * threads),
         };
@@ -183,11 +181,8 @@ impl KeywordCounter {
     }
 }
 
-const LONG_TEXT: usize = 512 << 20;
-
 enum Origin {
-    /// With its bytes.
-    Memory(usize),
+    Memory,
     Reader,
     Readers(usize),
 }
