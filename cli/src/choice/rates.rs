@@ -3,9 +3,9 @@
 use super::measured::Rates;
 
 pub(super) const THREADS: f64 = 16.0;
-pub(crate) const ADD: Rates = Rates { opening: 0.24, gpu: 19.54e9, one_thread: 5.45e9, threads: 37.33e9 };
-pub(crate) const SUM: Rates = Rates { opening: 0.24, gpu: 47.02e9, one_thread: 12.98e9, threads: 104.45e9 };
-pub(crate) const MATVEC: Rates = Rates { opening: 0.24, gpu: 43.54e9, one_thread: 12.70e9, threads: 86.98e9 };
-pub(crate) const GAUSSIAN: Rates = Rates { opening: 0.24, gpu: 14.83e9, one_thread: 1.07e9, threads: 5.85e9 };
-pub(crate) const LOWPASS: Rates = Rates { opening: 0.26, gpu: 11.75e9, one_thread: 0.28e9, threads: 3.54e9 };
-pub(crate) const COUNT: Rates = Rates { opening: 0.24, gpu: 30.70e9, one_thread: 0.56e9, threads: 7.35e9 };
+pub(crate) const ADD: Rates = Rates { opening: 0.24, gpu: 17.64e9, one_thread: 4.42e9, threads: 33.25e9 };
+pub(crate) const SUM: Rates = Rates { opening: 0.24, gpu: 47.81e9, one_thread: 10.37e9, threads: 90.94e9 };
+pub(crate) const MATVEC: Rates = Rates { opening: 0.24, gpu: 47.35e9, one_thread: 10.02e9, threads: 85.31e9 };
+pub(crate) const GAUSSIAN: Rates = Rates { opening: 0.24, gpu: 12.18e9, one_thread: 0.96e9, threads: 5.35e9 };
+pub(crate) const LOWPASS: Rates = Rates { opening: 0.22, gpu: 11.39e9, one_thread: 0.31e9, threads: 3.13e9 };
+pub(crate) const COUNT: Rates = Rates { opening: 0.24, gpu: 23.69e9, one_thread: 0.58e9, threads: 6.97e9 };
